@@ -1,0 +1,1 @@
+"""One module per check, named after the defect. docs/plugins.md describes the interface."""

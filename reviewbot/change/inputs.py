@@ -1,0 +1,136 @@
+"""Turns each way of naming what to review into a `Change`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from reviewbot.change.apply import sides_of
+from reviewbot.change.git import Git
+from reviewbot.change.patch import parse_patch
+from reviewbot.change.trees import FolderTree, GitTree, PatchedTree, Tree
+from reviewbot.errors import ReviewError
+
+
+@dataclass(frozen=True)
+class ChangedFile:
+    base_path: str | None
+    path: str | None
+
+
+@dataclass(frozen=True)
+class Change:
+    root: Path
+    head: Tree
+    files: tuple[ChangedFile, ...]
+    base: Tree | None = None
+    """None when whole files are reviewed."""
+    base_sha: str | None = None
+    head_sha: str | None = None
+    only: tuple[str, ...] = ()
+    """Files and folders to which the review is confined."""
+
+    def includes(self, path: str) -> bool:
+        return not self.only or any(not name or path == name or path.startswith(name + "/") for name in self.only)
+
+    def confined_to(self, paths: Sequence[Path]) -> Change:
+        only = tuple(_relative(path, self.root) for path in paths)
+        for given, name in zip(paths, only, strict=True):
+            known = (*self.head.paths(), *(file.base_path or "" for file in self.files))
+            if not given.exists() and not any(map(replace(self, only=(name,)).includes, known)):
+                raise ReviewError(f"{given}: no such file or folder")
+        return replace(self, only=only)
+
+
+def from_revisions(folder: Path, base: str | None, head: str | None) -> Change:
+    git = _repository(folder)
+    if not base and not head and not git.commit("HEAD"):
+        return _from_git(git, None, None, staged=False)
+    base_sha = git.merge_base(base or git.default_branch(), head or "HEAD")
+    return _from_git(git, base_sha, git.require_commit(head) if head else None, staged=False)
+
+
+def from_index(folder: Path) -> Change:
+    git = _repository(folder)
+    return _from_git(git, git.commit("HEAD"), None, staged=True)
+
+
+def from_patch(folder: Path, data: bytes) -> Change:
+    git = Git.around(folder)
+    root = git.root if git else folder
+    base, head, pairs = sides_of(parse_patch(data), FolderTree(root, git))
+    return Change(root, head, tuple(ChangedFile(*pair) for pair in pairs), base)
+
+
+def from_paths(folder: Path, paths: Sequence[Path]) -> Change:
+    for path in paths:
+        if not path.exists():
+            raise ReviewError(f"{path}: no such file or folder")
+    first = paths[0].resolve()
+    git = Git.around(first if first.is_dir() else first.parent)
+    return _whole(git.root if git else folder, git, paths)
+
+
+def from_package(location: Path, name: str) -> Change:
+    """`location` is the folder or file of the top-level package."""
+    inner = location.joinpath(*name.split(".")[1:])
+    found = next((path for path in (inner, inner.with_name(inner.name + ".py")) if path.exists()), None)
+    if found is None:
+        raise ReviewError(f"{name} has no Python source in {location}")
+    return _whole(location.parent.resolve(), None, [found])
+
+
+def _whole(root: Path, git: Git | None, paths: Sequence[Path]) -> Change:
+    names = [_relative(path, root) for path in paths]
+    tree = FolderTree(root, git, sorted({name if name.startswith("..") else name.partition("/")[0] for name in names}))
+    found: set[str] = set()
+    for name in names:
+        inside = (
+            git
+            and (root / name).is_dir()
+            and [path for path in tree.paths() if not name or path.startswith(name + "/")]
+        )
+        found.update(inside or tree.walk(name))
+    return Change(root, tree, tuple(ChangedFile(None, path) for path in sorted(found)))
+
+
+def _from_git(git: Git, base_sha: str | None, head_sha: str | None, *, staged: bool) -> Change:
+    working = FolderTree(git.root, git)
+    pairs = list(git.changed_paths(base_sha or git.empty_tree(), head_sha, staged=staged))
+    base = GitTree(git, base_sha) if base_sha else PatchedTree(working, dict.fromkeys(working.paths()))
+    untracked = git.listing("ls-files", "-z", "--others", "--exclude-standard")
+    head: Tree = working
+    if not head_sha and not staged:
+        pairs += [(None, path) for path in untracked]
+    # The working tree has the native build, so it stands in for a commit or an index that it equals.
+    elif any(path.endswith(".py") for path in untracked) or not _is_checked_out(git, head_sha):
+        head = GitTree(git, head_sha)
+    files = [
+        ChangedFile(old if old and base.exists(old) else None, new if new and head.exists(new) else None)
+        for old, new in pairs
+    ]
+    return Change(
+        git.root, head, tuple(file for file in files if file.path or file.base_path), base, base_sha, head_sha
+    )
+
+
+def _is_checked_out(git: Git, commit: str | None) -> bool:
+    command = ("diff-index", "--quiet", commit, "--") if commit else ("diff-files", "--quiet")
+    return git.attempt(*command) is not None and git.attempt("config", "--bool", "core.sparseCheckout") != "true"
+
+
+def _repository(folder: Path) -> Git:
+    if git := Git.around(folder):
+        return git
+    if any((above / ".git").exists() for above in (folder, *folder.parents)):
+        Git(folder).run("rev-parse", "--show-toplevel")  # Raises with git's own reason, such as dubious ownership.
+    raise ReviewError(f"{folder} is not in a git repository; name the files or folders to review, or give --patch")
+
+
+def _relative(path: Path, root: Path) -> str:
+    name = Path(
+        os.path.relpath(path.resolve() if path.is_dir() else path.parent.resolve() / path.name, root)
+    ).as_posix()
+    return "" if name == "." else name

@@ -1,0 +1,1 @@
+"""Prose, shapes and formulas as typed claims: text in, data out."""

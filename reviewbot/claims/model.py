@@ -1,0 +1,67 @@
+"""An equivalence claim, as it travels to the worker."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Form = Literal["equivalent", "alias", "see", "in-place", "out-of-place", "replacement"]
+
+
+@dataclass(frozen=True)
+class Side:
+    code: str
+    is_name: bool = False
+    """It names a callable, which is given the other side's arguments."""
+    extra: tuple[str, ...] = ()
+    """Further arguments for that callable, such as `mode="sum"`."""
+    marked: bool = True
+    """Written as code or as a cross-reference, so it is meant to be exact."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    bindings: Mapping[str, str] = field(default_factory=dict)
+    """Parameters that are fixed, with the source of each value."""
+    predicates: tuple[str, ...] = ()
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    """Words about a parameter, such as "1-D" or "positive". The key `*` stands for every array."""
+    only_required: bool = False
+    ordinary_only: bool = False
+    """It rules out NaN or another edge."""
+    unread: str = ""
+
+    def __add__(self, other: Condition) -> Condition:
+        return Condition(
+            {**self.bindings, **other.bindings},
+            self.predicates + other.predicates,
+            {
+                name: f"{self.inputs.get(name, '')} {other.inputs.get(name, '')}"
+                for name in {**self.inputs, **other.inputs}
+            },
+            self.only_required or other.only_required,
+            self.ordinary_only or other.ordinary_only,
+            f"{self.unread} {other.unread}".strip(),
+        )
+
+
+@dataclass(frozen=True)
+class Equivalence:
+    form: Form
+    left: Side | None
+    """None for the documented callable itself."""
+    right: Side
+    condition: Condition = field(default_factory=Condition)
+    doubt: str = ""
+    """Why a difference between the sides would not show the docstring to be wrong."""
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> Equivalence:
+        def side(fields: Mapping[str, Any]) -> Side:
+            return Side(**{**fields, "extra": tuple(fields["extra"])})
+
+        condition = Condition(**{**data["condition"], "predicates": tuple(data["condition"]["predicates"])})
+        return cls(
+            data["form"], side(data["left"]) if data["left"] else None, side(data["right"]), condition, data["doubt"]
+        )

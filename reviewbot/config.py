@@ -1,0 +1,140 @@
+"""Settings, from `reviewbot.toml` or `[tool.reviewbot]`, overridden by the command line."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from reviewbot.errors import ReviewError, UnreadableFile, unknown
+from reviewbot.source.encoding import decode
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+FAIL_ON = ("error", "warning", "never")
+
+
+@dataclass(frozen=True)
+class Config:
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    per_path_ignores: Mapping[str, list[str]] = field(default_factory=dict)
+    fail_on: str = "error"
+    device: tuple[str, ...] = ("auto",)
+    seed: int = 0
+    jobs: int = 0
+    budget: float | None = None
+    timeout: float = 30
+    memory: int = 4096
+    caller_depth: int = 3
+    knowledge: Mapping[str, Any] = field(default_factory=dict)
+    # The rest can be set only on the command line, since a pull request can edit the config file.
+    python: str | None = None
+    static: bool = False
+    cache: bool = True
+    require_execution: bool = False
+
+    def excludes(self, path: str) -> bool:
+        return any(matches(path, pattern) for pattern in self.exclude)
+
+    def ignores(self, path: str, check: str) -> bool:
+        return any(check in checks and matches(path, pattern) for pattern, checks in self.per_path_ignores.items())
+
+
+def matches(path: str, pattern: str) -> bool:
+    """Whether a glob names the path or a folder above it."""
+    pattern = pattern.replace("\\", "/").removeprefix("./").rstrip("/")
+    return any(fnmatchcase(path, form + tail) for form in (pattern, pattern.removeprefix("**/")) for tail in ("", "/*"))
+
+
+def _is_strings(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int and value >= 0
+
+
+def _is_positive(value: Any) -> bool:
+    return type(value) in (int, float) and value > 0
+
+
+_STRINGS = (_is_strings, "a list of strings")
+_COUNT = (_is_count, "a whole number, 0 or more")
+_SECONDS = (_is_positive, "a positive number of seconds")
+SETTINGS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "select": _STRINGS,
+    "ignore": _STRINGS,
+    "exclude": _STRINGS,
+    "per-path-ignores": (
+        lambda value: isinstance(value, dict) and all(map(_is_strings, value.values())),
+        "a table from path patterns to lists of checks",
+    ),
+    "fail-on": (lambda value: value in FAIL_ON, "one of " + ", ".join(FAIL_ON)),
+    "device": _STRINGS,
+    "seed": _COUNT,
+    "jobs": _COUNT,
+    "budget": _SECONDS,
+    "timeout": _SECONDS,
+    "memory": (lambda value: _is_count(value) and value >= 256, "a number of MiB, 256 or more"),
+    "caller-depth": _COUNT,
+    "knowledge": (lambda value: isinstance(value, dict), "a table"),
+}
+
+
+def load_config(root: Path) -> Config:
+    own, shared = root / "reviewbot.toml", root / "pyproject.toml"
+    path = own if own.is_file() else shared
+    table = _read_toml(path) if path.is_file() else {}
+    if path == shared or "tool" in table:
+        tool = table.get("tool", {})
+        table = tool.get("reviewbot", {}) if isinstance(tool, dict) else {}
+    try:
+        return _parse(table)
+    except ReviewError as error:
+        raise ReviewError(f"{path.name}: {error}") from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode(path.read_bytes()))
+    except (tomllib.TOMLDecodeError, UnreadableFile, RecursionError) as error:
+        raise ReviewError(f"{path.name} is not valid TOML: {error}") from None
+
+
+def _parse(table: object) -> Config:
+    if not isinstance(table, dict):
+        raise ReviewError("tool.reviewbot must be a table")
+    values: dict[str, Any] = {}
+    for key, value in table.items():
+        if key not in SETTINGS:
+            raise unknown("setting", key, SETTINGS)
+        is_valid, expected = SETTINGS[key]
+        if not is_valid(value):
+            raise ReviewError(f"{key} must be {expected}, not {value!r}")
+        values[key.replace("-", "_")] = tuple(value) if isinstance(value, list) else value
+    return replace(Config(), **values)
+
+
+def load_knowledge(additions: Mapping[str, Any]) -> dict[str, Any]:
+    """The packaged facts about libraries, with the user's additions ahead of them."""
+    known: dict[str, Any] = {}
+    for path in sorted(Path(__file__).with_name("knowledge").glob("*.toml")):
+        known |= _read_toml(path)
+    for key, added in additions.items():
+        if key not in known:
+            raise unknown("knowledge entry", key, known)
+        if isinstance(known[key], list) and _is_strings(added):
+            known[key] = [*added, *known[key]]
+        elif isinstance(known[key], dict) and isinstance(added, dict):
+            known[key] = {**added, **{name: value for name, value in known[key].items() if name not in added}}
+        else:
+            raise ReviewError(f"knowledge.{key} must be {'a table' if isinstance(known[key], dict) else _STRINGS[1]}")
+    return known

@@ -1,0 +1,1 @@
+"""Takes a change through the checks to a report."""

@@ -1,0 +1,143 @@
+"""The one way through: a change and a config in, a report out."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from reviewbot import __version__, registry
+from reviewbot.change.inputs import Change
+from reviewbot.change.trees import Tree
+from reviewbot.config import Config, load_knowledge
+from reviewbot.engine.driver import Driver, Progress, Results
+from reviewbot.engine.identity import identified, listed_once
+from reviewbot.engine.introduced import Replay
+from reviewbot.engine.scope import scope_of
+from reviewbot.engine.suppress import Suppressions
+from reviewbot.engine.workspace import native_names, workspace_for
+from reviewbot.errors import ReviewError
+from reviewbot.experiment import Experiment
+from reviewbot.finding import Finding, Report
+from reviewbot.runner.launch import Workspace
+from reviewbot.runner.pool import OUT_OF_BUDGET, Pool
+from reviewbot.source.project import Project
+from reviewbot.subject import Review, Subject
+
+
+def review(
+    change: Change, config: Config, options: Mapping[str, Any] | None = None, progress: Progress = lambda *_: None
+) -> Report:
+    with tempfile.TemporaryDirectory(prefix="reviewbot-", ignore_cleanup_errors=True) as scratch:
+        return _Run(change, config, options or {}, progress, Path(scratch).resolve()).report()
+
+
+class _Run:
+    def __init__(
+        self, change: Change, config: Config, options: Mapping[str, Any], progress: Progress, scratch: Path
+    ) -> None:
+        self._change = change
+        self._config = config
+        self._options = options
+        self._progress = progress
+        self._scratch = scratch
+        self._deadline = time.monotonic() + config.budget if config.budget else None
+        self._warnings: list[str] = []
+        registry.validate(name for names in config.per_path_ignores.values() for name in names)
+        checks = registry.selected(config.select, config.ignore)
+        self._checks = [check for check in checks if change.base or not check.changes_only]
+        knowledge = load_knowledge(config.knowledge)
+        self._head = Project(change.head, knowledge)
+        self._base = Project(change.base, knowledge) if change.base else None
+        reviewed = tuple(file for file in change.files if not config.excludes(file.path or file.base_path or ""))
+        self._scope = scope_of(replace(change, files=reviewed), self._head, self._base, config.caller_depth)
+        self._subjects = [subject for subject in self._scope.subjects if not config.excludes(subject.path)]
+
+    def report(self) -> Report:
+        results, environment = self._review_head()
+        wanted = [(origin, finding) for origin, finding in results.findings if self._is_wanted(finding.path)]
+        suppressions = Suppressions(self._head)
+        hidden = {f for _, f in wanted if suppressions.covers(f) or self._config.ignores(f.path, f.check)}
+        introduced = self._introduced([(origin, finding) for origin, finding in wanted if finding not in hidden])
+        # Fingerprints count repeats, so they must not depend on which findings are shown.
+        shown = {replace(finding, fingerprint="", source="") for finding in introduced}
+        every = identified((finding for _, finding in wanted), self._head)
+        skipped = sorted({*self._scope.skipped, *results.skipped}, key=lambda skip: (skip.path, skip.reason))
+        if not self._config.static:
+            unread = {skip.path for skip in skipped}
+            readable = [subject for subject in self._subjects if subject.path not in unread]
+            self._warnings += suppressions.unused(readable, [check.name for check in self._checks], results.claims)
+        claims = listed_once(results.claims)
+        if cut := sum(claim.reason == OUT_OF_BUDGET for claim in claims):
+            self._warnings.append(f"{OUT_OF_BUDGET}: {cut} claims were not run")
+        return Report(
+            base=self._change.base_sha,
+            head=self._change.head_sha,
+            findings=tuple(finding for finding in every if replace(finding, fingerprint="", source="") in shown),
+            claims=tuple(claims),
+            skipped=tuple(skipped),
+            warnings=tuple(self._warnings),
+            suppressed=len(hidden),
+            environment=environment,
+        )
+
+    def _is_wanted(self, path: str) -> bool:
+        return self._change.includes(path) and not self._config.excludes(path)
+
+    def _review_head(self) -> tuple[Results, dict[str, Any]]:
+        with self._pool(self._change.head, self._head, self._subjects) as pool:
+            if not self._config.static and set(self._config.device) - {"auto", "cpu"}:
+                pool.submit(Experiment("devices"), 0)
+                if failure := pool.collect()[1].undecided:
+                    raise ReviewError(f"--device {','.join(self._config.device)}: {failure}")
+            driver = Driver(pool, self._progress, confirm=True, urgent=self._changed_symbols())
+            results = driver.run(self._checks, Review(self._head, self._subjects, self._base, self._options))
+        if failures := sorted(pool.import_failures.items()):
+            others = f" (and {len(failures) - 1} more modules)" if len(failures) > 1 else ""
+            message = f"{failures[0][1]}{others}"
+            if self._config.require_execution:
+                raise ReviewError(f"--require-execution: {message}")
+            self._warnings.append(f"{message}; claims there were not run. Is --python the project's interpreter?")
+        defaults = {"python": None, "libraries": {}, "devices": [], "sandbox": "none"}
+        return results, {**defaults, **pool.environment, "seed": self._config.seed, "reviewbot": __version__}
+
+    def _changed_symbols(self) -> frozenset[str]:
+        if not (self._base and self._config.budget):
+            return frozenset()
+        python = [subject for subject in self._subjects if subject.changed and subject.file.language == "python"]
+        return frozenset(s.symbol(d) for s in python for d in replace(s, touched=s.changed).definitions())
+
+    def _introduced(self, findings: list[tuple[str, Finding]]) -> list[Finding]:
+        replayed = {check.name for check in self._checks if not check.changes_only}
+        doubtful = [(origin, finding) for origin, finding in findings if finding.check in replayed]
+        if not (self._base and self._change.base and doubtful):
+            return [finding for _, finding in findings]
+        base = self._base
+        replay = Replay(self._change, self._head, base, self._subjects)
+        subjects = replay.subjects(doubtful)
+        checks = [check for check in self._checks if any(finding.check == check.name for _, finding in doubtful)]
+        with self._pool(self._change.base, base, subjects) as pool:
+            results = Driver(pool, self._progress, confirm=False).run(
+                checks, Review(base, subjects, None, self._options)
+            )
+        unverified = {s.path for s in subjects if base.module_of(s.path)[1] in pool.import_failures}
+        unverified |= {claim.path for claim in results.claims if claim.reason == OUT_OF_BUDGET}
+        if unverified:
+            cause = next(iter(pool.import_failures.values()), OUT_OF_BUDGET)
+            self._warnings.append(f"base could not run ({cause}), so failures in changed definitions may be older")
+        new = replay.introduced(
+            list(dict.fromkeys(finding for _, finding in doubtful)), results, unverified.__contains__
+        )
+        return [*new, *(finding for _, finding in findings if finding.check not in replayed)]
+
+    def _pool(self, tree: Tree, project: Project, subjects: Sequence[Subject]) -> Pool:
+        def prepare() -> Workspace:
+            paths = [subject.path for subject in subjects]
+            scratch = self._scratch / ("head" if project is self._head else "base")
+            native = native_names(self._change, self._head, self._base)
+            return workspace_for(tree, project, paths, self._config, scratch, self._scope.edited, native)
+
+        return Pool(prepare, self._config, self._deadline)

@@ -1,0 +1,83 @@
+"""`reviewbot: ignore[check] reason` comments."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from reviewbot.errors import UnreadableFile
+from reviewbot.finding import Claim, Finding
+from reviewbot.source.file import SourceFile
+from reviewbot.source.project import Project
+from reviewbot.subject import Subject
+
+_DIRECTIVE = re.compile(r"(?:#|//|/\*|<!--|\.\.|;|\*)\s*reviewbot:\s*ignore\[([\w\s,-]+)\]")
+_COMMENT_LINE = re.compile(r"\s*(?:#|//|/\*|\*|<!--|\.\. |;|\[)")
+_LONGEST_REACH = 40
+
+
+class Suppressions:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._used: set[tuple[str, int, str]] = set()
+
+    def covers(self, finding: Finding) -> bool:
+        file = self._project.file(finding.path)
+        if "reviewbot:" not in file.text:
+            return False
+        hits = {
+            (file.path, line, finding.check)
+            for line in self._places(file, finding)
+            if finding.check in _named(file, line)
+        }
+        self._used |= hits
+        return bool(hits)
+
+    def unused(self, subjects: Sequence[Subject], checks: Collection[str], claims: Sequence[Claim]) -> Iterator[str]:
+        """A message for each suppression that hid nothing, in files where its check decided everything."""
+        undecided = {claim.path for claim in claims if claim.verdict == "undecided"}
+        for subject in subjects:
+            if subject.path in undecided or b"reviewbot:" not in self._project.files.read(subject.path):
+                continue
+            for line in range(1, len(subject.file.lines) + 1):
+                for check in _named(subject.file, line) if line in subject.changed else []:
+                    if check in checks and (subject.path, line, check) not in self._used:
+                        yield f"{subject.path}:{line}: the suppression of {check} matches nothing"
+
+    def _places(self, file: SourceFile, finding: Finding) -> Iterator[int]:
+        for first, last in [(finding.line, finding.end_line), *self._headers(file, finding.line)]:
+            yield from range(first, min(last, len(file.lines)) + 1)
+            for line in range(first - 1, max(first - _LONGEST_REACH, 0), -1):
+                if not _COMMENT_LINE.match(file.lines[line - 1]):
+                    break
+                yield line
+
+    def _headers(self, file: SourceFile, line: int) -> Iterator[tuple[int, int]]:
+        """The lines that open each definition around a line, and the one that closes its docstring."""
+        if file.language not in ("python", "stub"):
+            yield from _less_indented(file, line)
+            return
+        try:
+            around = self._project.python(file.path).enclosing(line)
+        except UnreadableFile:
+            return
+        for definition in around:
+            body: list[ast.stmt] = getattr(definition.node, "body", [])
+            yield definition.line, max(body[0].lineno - 1, definition.line) if body else definition.line
+            if definition.doc_node and (end := definition.doc_node.end_lineno):
+                yield end, end if body else definition.end_line
+
+
+def _less_indented(file: SourceFile, line: int) -> Iterator[tuple[int, int]]:
+    """In languages with braces, indentation tells which lines open the blocks around a line."""
+    indent = len(file.lines[line - 1]) - len(file.lines[line - 1].lstrip())
+    for number in range(line - 1, 0, -1):
+        text = file.lines[number - 1]
+        if text.strip() not in ("", "{") and len(text) - len(text.lstrip()) < indent and not _COMMENT_LINE.match(text):
+            indent = len(text) - len(text.lstrip())
+            yield number, number
+
+
+def _named(file: SourceFile, line: int) -> list[str]:
+    return [name.strip() for names in _DIRECTIVE.findall(file.lines[line - 1]) for name in names.split(",")]

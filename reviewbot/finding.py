@@ -1,0 +1,108 @@
+"""What a review produces. Field names are those of the JSON report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Severity = Literal["error", "warning", "note"]
+Verdict = Literal["held", "refuted", "broken", "undecided"]
+
+SEVERITY_RANK: dict[Severity, int] = {"note": 0, "warning": 1, "error": 2}
+VERDICTS: tuple[Verdict, ...] = ("held", "refuted", "broken", "undecided")
+
+
+@dataclass(frozen=True)
+class Fix:
+    """Whole lines, without the last line end, that replace `line` to `end_line`."""
+
+    line: int
+    end_line: int
+    replacement: str
+    safe: bool
+
+
+@dataclass(frozen=True)
+class Related:
+    path: str
+    line: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What one piece of code gave when it ran."""
+
+    code: str
+    result: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    check: str
+    kind: str
+    severity: Severity
+    path: str
+    line: int
+    end_line: int
+    symbol: str
+    message: str
+    claim: str = ""
+    """The text that the finding is about. Part of its identity, so it holds no line number or computed value."""
+    highlight: str = ""
+    """The part of the source lines to underline."""
+    observed: tuple[Observed, ...] = ()
+    device: str | None = None
+    repro: str | None = None
+    """A script that must fail again in a fresh process, or the finding is withdrawn."""
+    related: tuple[Related, ...] = ()
+    fix: Fix | None = None
+    source: str = ""
+    """The source lines from `line` on. Set by the engine, as is the fingerprint."""
+    fingerprint: str = ""
+
+    @property
+    def evidence(self) -> Literal["executed", "static"]:
+        return "executed" if self.repro else "static"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """A statement about code, and what became of it."""
+
+    check: str
+    path: str
+    line: int
+    symbol: str
+    text: str
+    """Equal to `Finding.claim` of the finding that refutes it."""
+    verdict: Verdict
+    reason: str | None = None
+    devices: tuple[str, ...] = ()
+    """The devices on which it ran."""
+    failed_on: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    base: str | None = None
+    head: str | None = None
+    shard: tuple[int, int] = (1, 1)
+    findings: tuple[Finding, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """About the review itself, such as a project that could not be imported."""
+    suppressed: int = 0
+    environment: dict[str, Any] = field(default_factory=dict)
+
+    def fails(self, threshold: str) -> bool:
+        """Whether a finding reaches `threshold`: `error`, `warning` or `never`."""
+        failing = {"error": ("error",), "warning": ("error", "warning"), "never": ()}[threshold]
+        return any(finding.severity in failing for finding in self.findings)

@@ -1,0 +1,1 @@
+"""Worker processes: start, limits, restart, budget and cache."""

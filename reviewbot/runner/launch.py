@@ -1,0 +1,64 @@
+"""The one place where a worker process is started."""
+
+from __future__ import annotations
+
+import os
+import site
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reviewbot.errors import ReviewError
+
+BOOTSTRAP = Path(__file__).parent.parent / "worker" / "bootstrap.py"
+_INHERITED = (
+    "PATH", "LANG", "LC_ALL", "SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES",
+    "NVIDIA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """One revision, ready to be imported."""
+
+    python: str
+    tree: Path
+    settings: Mapping[str, Any]
+    """The worker's first message; see `reviewbot.worker.session.Settings`."""
+
+
+def base_environment() -> dict[str, str]:
+    """What every worker sees, whatever its scratch folder."""
+    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    if search_path := os.environ.get("PYTHONPATH"):
+        environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, search_path.split(os.pathsep)))
+    # Inputs are tiny and workers run side by side, so thread pools only cost time.
+    environment |= dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+    return environment | {
+        "PYTHONUSERBASE": site.getuserbase(),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONHASHSEED": "0",
+        "PYTHONUTF8": "1",
+        "MPLBACKEND": "Agg",
+        "HF_HUB_OFFLINE": "1",
+    }
+
+
+def launch(workspace: Workspace, scratch: Path, log: Path) -> subprocess.Popen[bytes]:
+    """Starts a worker in a process group of its own. What it prints before it is ready goes to `log`."""
+    environment = base_environment() | dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(scratch))
+    try:
+        with log.open("wb") as early_errors:
+            return subprocess.Popen(
+                [workspace.python, str(BOOTSTRAP)],
+                cwd=scratch,
+                env=environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=early_errors,
+                start_new_session=True,
+            )
+    except OSError as error:
+        raise ReviewError(f"{workspace.python} cannot be run: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""One front end per language: files in, models out."""

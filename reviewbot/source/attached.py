@@ -1,0 +1,53 @@
+"""Docstrings that a statement attaches to an object: `add_docstr`, `add_newdoc`, `__doc__ =` and their kin."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+
+def dotted(node: ast.AST) -> str | None:
+    """`a.b.c` for a name or a chain of attributes."""
+    if isinstance(node, ast.Attribute):
+        owner = dotted(node.value)
+        return owner and f"{owner}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def attached_docs(statement: ast.stmt, knowledge: Mapping[str, Any]) -> Iterator[tuple[str, ast.expr]]:
+    """Each documented name with its text.
+
+    A name is as the module would spell it, or starts with `/` if it is absolute, or with `.` if it is in the
+    module's package.
+    """
+    match statement:
+        case (
+            ast.Assign(targets=[ast.Attribute(attr="__doc__", value=owner), *_], value=text)
+            | ast.AugAssign(target=ast.Attribute(attr="__doc__", value=owner), value=text)
+        ):
+            if name := dotted(owner):
+                yield name, text
+        case ast.Expr(value=ast.Call() as call):
+            yield from _from_call(call, None, knowledge)
+        case ast.Assign(targets=[ast.Name(id=name), *_], value=ast.Call() as call):
+            yield from _from_call(call, name, knowledge)
+
+
+def _from_call(call: ast.Call, assigned: str | None, knowledge: Mapping[str, Any]) -> Iterator[tuple[str, ast.expr]]:
+    function = (dotted(call.func) or "").rpartition(".")[2].lstrip("_")
+    owner = knowledge["doc-attachers"].get(function)
+    if owner is None:
+        return
+    match call.args:
+        case [ast.Constant(value=str(place)), ast.Constant(value=str(name)), docs, *_]:
+            for item in docs.elts if isinstance(docs, ast.List) else [docs]:
+                match item:
+                    case ast.Tuple(elts=[ast.Constant(value=str(member)), text]):
+                        yield f"/{place}.{name}.{member}", text
+                    case _:
+                        yield f"/{place}.{name}", item
+        case [ast.Constant(value=str(name)), text]:
+            yield (f"/{owner}.{name}" if owner else f".{name}"), text
+        case [documented, text] if spelled := assigned or dotted(documented):
+            yield spelled, text

@@ -1,0 +1,179 @@
+"""The text of a docstring, however it is put together, with the source line of every character."""
+
+from __future__ import annotations
+
+import ast
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from reviewbot.markup.sections import Sections, parse_sections
+
+if TYPE_CHECKING:
+    import libcst
+
+Piece = tuple[str, int]
+"""Text that comes from one source line, and that line's number."""
+
+_LITERAL = re.compile(r"([rRuU]?)('''|\"\"\"|'|\")(.*)\2", re.DOTALL)
+_FIELD = re.compile(r"\{\{|\}\}|\{(\w*)[^{}]*\}")
+_ESCAPE = re.compile(r"""\\(?:[\n\\'"abfnrtv]|[0-7]{1,3}|x\w\w|u\w{4}|U\w{8}|N\{[^}]+\})""")
+_TEXT_METHODS = ("strip", "lstrip", "rstrip", "dedent", "cleandoc")
+_MAX_TEXT = 2**20
+
+
+@dataclass(frozen=True)
+class Docstring:
+    text: str
+    """Dedented. A part that only running the module would tell is left as `{name}`."""
+    offsets: tuple[int, ...]
+    source_lines: tuple[int, ...]
+    complete: bool
+    """No part was left as `{name}`."""
+
+    def line_at(self, offset: int) -> int:
+        return self.source_lines[max(bisect_right(self.offsets, offset) - 1, 0)]
+
+    @cached_property
+    def sections(self) -> Sections:
+        return parse_sections(self.text)
+
+
+class DocstringReader:
+    """Evaluates string expressions of one file without running it."""
+
+    def __init__(self, lines: Sequence[str], constants: Mapping[str, ast.expr]) -> None:
+        self._lines = lines
+        self._constants = constants
+        self._complete = True
+        self._following: set[str] = set()
+
+    def read(self, node: ast.expr) -> Docstring:
+        self._complete = True
+        pieces = _dedent(self._evaluate(node)) or [("", node.lineno)]
+        offsets, length = [], 0
+        for text, _ in pieces:
+            offsets.append(length)
+            length += len(text)
+        text = "".join(text for text, _ in pieces)
+        return Docstring(text, tuple(offsets), tuple(line for _, line in pieces), self._complete)
+
+    def _evaluate(self, node: ast.expr) -> list[Piece]:
+        match node:
+            case ast.Constant(value=str()) | ast.JoinedStr():
+                return self._literal(node)
+            case ast.BinOp(op=ast.Add()):
+                return (self._evaluate(node.left) + self._evaluate(node.right))[:_MAX_TEXT]
+            case ast.BinOp(op=ast.Mod()):
+                self._complete = False
+                return self._evaluate(node.left)
+            case ast.Call(func=ast.Attribute(attr="format", value=template)):
+                given = {str(index): value for index, value in enumerate(node.args)}
+                given |= {keyword.arg: keyword.value for keyword in node.keywords if keyword.arg}
+                return self._format(self._evaluate(template), given)
+            case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)) if name in _TEXT_METHODS:
+                stripped = node.func.value if isinstance(node.func, ast.Attribute) and "strip" in name else None
+                if text := stripped or next(iter(node.args), None):
+                    return self._evaluate(text)
+            case ast.Name(id=name):
+                return self._constant(name, node.lineno)
+        return self._unknown("text", node.lineno)
+
+    def _constant(self, name: str, line: int) -> list[Piece]:
+        if name not in self._constants or name in self._following or len(self._following) > 4:
+            return self._unknown(name, line)
+        self._following.add(name)
+        pieces = self._evaluate(self._constants[name])
+        self._following.remove(name)
+        return pieces
+
+    def _unknown(self, name: str, line: int) -> list[Piece]:
+        self._complete = False
+        return [(f"{{{name}}}", line)]
+
+    def _format(self, template: list[Piece], given: Mapping[str, ast.expr]) -> list[Piece]:
+        pieces: list[Piece] = []
+        unnamed = 0
+        for text, line in template:
+            done = 0
+            for field in _FIELD.finditer(text):
+                pieces.append((text[done : field.start()], line))
+                done, name = field.end(), field[1]
+                if name is None:
+                    pieces.append((field[0][0], line))
+                    continue
+                if not name:
+                    name, unnamed = str(unnamed), unnamed + 1
+                pieces += self._evaluate(given[name]) if name in given else self._unknown(name, line)
+            pieces.append((text[done:], line))
+        return pieces
+
+    def _literal(self, node: ast.expr) -> list[Piece]:
+        source = self._source_of(node)
+        single = _LITERAL.fullmatch(source)
+        if single and single[2] not in single[3]:
+            return list(_unescape(single[3], node.lineno, raw=single[1] in ("r", "R")))
+        import libcst  # Slow to import, and needed only to split f-strings and adjacent literals.
+
+        try:
+            return self._parts(libcst.parse_expression(f"({source})"), node.lineno)
+        except libcst.ParserSyntaxError:
+            return self._unknown("text", node.lineno)
+
+    def _parts(self, node: libcst.BaseExpression, line: int) -> list[Piece]:
+        import libcst
+
+        code_for = libcst.Module([]).code_for_node
+        if isinstance(node, libcst.ConcatenatedString):
+            gap = (code_for(node.left) + code_for(node.whitespace_between)).count("\n")
+            return self._parts(node.left, line) + self._parts(node.right, line + gap)
+        if isinstance(node, libcst.SimpleString):
+            return list(_unescape(node.raw_value, line, raw="r" in node.prefix))
+        pieces: list[Piece] = []
+        if isinstance(node, libcst.FormattedString):
+            for part in node.parts:
+                if isinstance(part, libcst.FormattedStringText):
+                    text = part.value.replace("{{", "{").replace("}}", "}")
+                    pieces += _unescape(text, line, raw="r" in node.prefix)
+                elif isinstance(part, libcst.FormattedStringExpression):
+                    name = part.expression.value if isinstance(part.expression, libcst.Name) else "text"
+                    pieces += self._constant(name, line)
+                line += code_for(part).count("\n")
+        return pieces
+
+    def _source_of(self, node: ast.expr) -> str:
+        # Column offsets count UTF-8 bytes.
+        lines = list(self._lines[node.lineno - 1 : node.end_lineno])
+        lines[-1] = lines[-1].encode()[: node.end_col_offset].decode(errors="ignore")
+        lines[0] = lines[0].encode()[node.col_offset :].decode(errors="ignore")
+        return "\n".join(lines)
+
+
+def _unescape(body: str, first_line: int, *, raw: bool) -> Iterator[Piece]:
+    lines = body.split("\n")
+    for index, text in enumerate(lines):
+        if index < len(lines) - 1:
+            text += "\n"
+        if not raw and "\\" in text:
+            text = _ESCAPE.sub(_escaped, text)
+        yield text, first_line + index
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return match[0].encode().decode("unicode_escape", errors="replace")
+
+
+def _dedent(pieces: list[Piece]) -> list[Piece]:
+    rows = "".join(text for text, _ in pieces).expandtabs(4).split("\n")[1:]
+    margin = min((len(row) - len(row.lstrip(" ")) for row in rows if row.strip()), default=0)
+    result: list[Piece] = []
+    to_strip = _MAX_TEXT
+    for text, line in pieces:
+        for part in re.findall(r"[^\n]*\n|[^\n]+", text.replace("\t", "    ")):
+            cut = min(to_strip, len(part) - len(part.lstrip(" ")))
+            to_strip = margin if part.endswith("\n") else to_strip - cut if cut == len(part) else 0
+            result.append((part[cut:], line))
+    return result

@@ -1,0 +1,139 @@
+"""All the files of one revision, parsed on demand."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
+from typing import Any, Protocol, TypeVar
+
+from reviewbot.errors import UnreadableFile
+from reviewbot.source.file import SourceFile, suffixes_of
+from reviewbot.source.python import Definition, PythonModule
+
+T = TypeVar("T")
+_PARSED_FILES_KEPT = 48
+
+
+class Files(Protocol):
+    """Read access to a tree. Paths are relative, with forward slashes."""
+
+    enclosing_package: tuple[str, ...]
+    """The package that the tree's root is, if the review starts inside one."""
+
+    def paths(self) -> Collection[str]: ...
+    def exists(self, path: str) -> bool: ...
+    def read(self, path: str) -> bytes: ...
+    def mentioning(self, words: Collection[str], suffixes: tuple[str, ...]) -> list[str]: ...
+
+
+class Project:
+    """`file` and `python` raise `UnreadableFile`."""
+
+    def __init__(self, files: Files, knowledge: Mapping[str, Any]) -> None:
+        self.files = files
+        self.knowledge = knowledge
+        self.file = lru_cache(_PARSED_FILES_KEPT)(self._file)
+        self.python = lru_cache(_PARSED_FILES_KEPT)(self._python)
+        self.module_of = lru_cache(None)(self._module_of)
+        self._bindings = lru_cache(None)(self._read_bindings)
+        self._models: dict[Callable[[Project], Any], Any] = {}
+
+    def paths(self, *languages: str) -> list[str]:
+        suffixes = suffixes_of(*languages)
+        return sorted(path for path in self.files.paths() if path.endswith(suffixes))
+
+    def mentioning(self, words: Collection[str], *languages: str) -> list[str]:
+        """The files that hold one of the words. Far quicker than parsing them."""
+        return self.files.mentioning(words, suffixes_of(*languages)) if words else []
+
+    def model(self, build: Callable[[Project], T]) -> T:
+        """`build(self)`, computed once: the place for what several checks or files share."""
+        if build not in self._models:
+            self._models[build] = build(self)
+        return self._models[build]  # type: ignore[no-any-return]
+
+    def symbol(self, path: str, definition: Definition) -> str:
+        """The shortest dotted name under which a package above the file exports the definition."""
+        if definition.documents:
+            return definition.documents
+        root, module = self.module_of(path)
+        top = definition.qualname.partition(".")[0]
+        parts = module.split(".")
+        for length in range(1, len(parts)):
+            package = ".".join(parts[:length])
+            if self._origin(root, package, top, set()) == (path, top):
+                return f"{package}.{definition.qualname}"
+        return f"{module}.{definition.qualname}"
+
+    def resolve(self, path: str, name: str) -> tuple[str, Definition] | None:
+        """The file and definition behind a dotted name as the file at `path` spells it, following imports."""
+        root, module = self.module_of(path)
+        parts = name.split(".")
+        while parts:
+            origin = self._origin(root, module, parts[0], set())
+            if origin is None:
+                return None
+            if origin[1]:
+                definition = self.python(origin[0]).find(".".join([origin[1], *parts[1:]]))
+                return (origin[0], definition) if definition else None
+            module, parts = self.module_of(origin[0])[1], parts[1:]
+        return None
+
+    def path_of(self, root: str, module: str) -> str | None:
+        parts = module.split(".")
+        inside = self.files.enclosing_package
+        if inside and tuple(parts[: len(inside)]) == inside:
+            root, parts = "", parts[len(inside) :]
+        stem = posixpath.join(root, *parts)
+        return next(filter(self.files.exists, [posixpath.join(stem, "__init__.py"), f"{stem}.py"]), None)
+
+    def _file(self, path: str) -> SourceFile:
+        return SourceFile.from_bytes(path, self.files.read(path))
+
+    def _python(self, path: str) -> PythonModule:
+        return PythonModule(self.file(path), self.module_of(path)[1], self.knowledge)
+
+    def _module_of(self, path: str) -> tuple[str, str]:
+        """The folder to import the file from, and its module name there."""
+        *folders, filename = path.split("/")
+        stem = filename.partition(".")[0]
+        tail = [] if stem == "__init__" else [stem]
+        if (inside := self.files.enclosing_package) and ".." not in folders:
+            return "/".join([".."] * len(inside)), ".".join([*inside, *folders, *tail])
+        # Namespace packages have no __init__.py, so without one any importable run of folders counts.
+        start = max((index + 1 for index, name in enumerate(folders) if not name.isidentifier()), default=0)
+        marked = [
+            i for i in range(start, len(folders)) if self.files.exists("/".join([*folders[: i + 1], "__init__.py"]))
+        ]
+        start = marked[0] if marked else start
+        if folders[start : start + 1] == ["src"] and (marked[1:2] == [start + 1] or not marked):
+            start += 1
+        return "/".join(folders[:start]), ".".join([*folders[start:], *tail]) or stem
+
+    def _read_bindings(self, path: str) -> tuple[frozenset[str], Mapping[str, str]]:
+        """The top-level names that a file defines, and those that it imports."""
+        try:
+            module = self.python(path)
+        except UnreadableFile:
+            return frozenset(), {}
+        defined = {d.qualname for d in module.definitions if d.parent is None and not d.documents}
+        return frozenset(defined), module.imports
+
+    def _origin(self, root: str, module: str, name: str, seen: set[tuple[str, str]]) -> tuple[str, str] | None:
+        """The file that defines `module.name` and the name it has there, which is empty for a module."""
+        path = self.path_of(root, module)
+        if path and (module, name) not in seen:
+            seen.add((module, name))
+            defined, imports = self._bindings(path)
+            if name in defined:
+                return path, name
+            if name in imports:
+                owner, _, original = imports[name].rpartition(".")
+                if found := self._origin(root, owner, original, seen):
+                    return found
+            for key, origin in imports.items():
+                if key.startswith("*") and (found := self._origin(root, origin, name, seen)):
+                    return found
+        submodule = self.path_of(root, f"{module}.{name}".lstrip("."))
+        return (submodule, "") if submodule else None

@@ -1,0 +1,202 @@
+"""The definitions and imports of a Python file."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from reviewbot.errors import UnreadableFile
+from reviewbot.source.attached import attached_docs, dotted
+from reviewbot.source.docstring import Docstring, DocstringReader
+from reviewbot.source.file import SourceFile
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+_WORD = re.compile(r"[^\W\d]\w*")
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """A function, method or class that can be reached by name, or a statement that attaches a docstring."""
+
+    kind: Literal["function", "method", "class", "attached"]
+    qualname: str
+    node: ast.stmt = field(repr=False)
+    line: int
+    """The first line, that of a decorator if it has one."""
+    end_line: int
+    parent: Definition | None = field(repr=False)
+    doc_node: ast.expr | None = field(repr=False)
+    reader: DocstringReader = field(repr=False)
+    documents: str | None = None
+    """For a docstring attached to an object of another module: that object's dotted name."""
+
+    @property
+    def name(self) -> str:
+        return self.qualname.rpartition(".")[2]
+
+    @cached_property
+    def doc(self) -> Docstring | None:
+        return self.reader.read(self.doc_node) if self.doc_node else None
+
+    @property
+    def decorators(self) -> list[str]:
+        nodes = getattr(self.node, "decorator_list", [])
+        return [dotted(node.func if isinstance(node, ast.Call) else node) or "" for node in nodes]
+
+    @property
+    def parameters(self) -> list[str]:
+        """A function's parameter names; for a class, those of `__init__`."""
+        members = self.node.body if isinstance(self.node, ast.ClassDef) else [self.node]
+        for node in members:
+            if isinstance(node, Function) and (node is self.node or node.name == "__init__"):
+                given = node.args
+                every = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
+                return [argument.arg for argument in every if argument]
+        return []
+
+
+class PythonModule:
+    """One parsed file. Its tree comes from `ast`, which is ten times quicker than libcst with positions."""
+
+    def __init__(self, file: SourceFile, name: str, knowledge: Mapping[str, Any]) -> None:
+        self.file = file
+        self.name = name
+        self.package = name if "__init__." in file.path.rpartition("/")[2] else name.rpartition(".")[0]
+        self.tree = parse(file.text)
+        self._knowledge = knowledge
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        """In source order, a class before its members. Functions inside functions are left out."""
+        return list(self._definitions_in(self.tree.body, None, DocstringReader(self.file.lines, self.constants)))
+
+    @cached_property
+    def constants(self) -> dict[str, ast.expr]:
+        """The last value assigned to each top-level name."""
+        values = {}
+        for statement in flattened(self.tree.body):
+            match statement:
+                case ast.Assign(targets=[ast.Name(id=name), *_], value=value):
+                    values[name] = value
+                case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
+                    values[name] = value
+        return values
+
+    @cached_property
+    def imports(self) -> dict[str, str]:
+        """The absolute dotted name behind each top-level imported name. `*pkg.mod` stands for a star import."""
+        names = {}
+        for statement in flattened(self.tree.body):
+            if isinstance(statement, ast.Import):
+                for alias in statement.names:
+                    top = alias.name.partition(".")[0]
+                    names[alias.asname or top] = alias.name if alias.asname else top
+            elif isinstance(statement, ast.ImportFrom):
+                parts = self.package.split(".")
+                above = parts[: max(len(parts) + 1 - statement.level, 0)] if statement.level else []
+                origin = ".".join(filter(None, [*above, statement.module]))
+                for alias in statement.names:
+                    if alias.name == "*":
+                        names[f"*{origin}"] = origin
+                    else:
+                        names[alias.asname or alias.name] = f"{origin}.{alias.name}"
+        return names
+
+    def absolute(self, name: str) -> str:
+        """The full dotted form of a name as this module spells it."""
+        head, dot, rest = name.partition(".")
+        return self.imports.get(head, f"{self.name}.{head}") + dot + rest
+
+    def find(self, qualname: str) -> Definition | None:
+        """The last `def` or `class` of that name."""
+        return next((d for d in reversed(self.definitions) if d.qualname == qualname and d.kind != "attached"), None)
+
+    def enclosing(self, line: int) -> list[Definition]:
+        """The definitions around a line, outermost first."""
+        return [definition for definition in self.definitions if definition.line <= line <= definition.end_line]
+
+    def words(self, definition: Definition) -> set[str]:
+        """Every name in the definition's source, docstring included."""
+        return set(_WORD.findall(self.file.excerpt(definition.line, definition.end_line)))
+
+    def _definitions_in(
+        self, body: list[ast.stmt], parent: Definition | None, reader: DocstringReader
+    ) -> Iterator[Definition]:
+        prefix = f"{parent.qualname}." if parent else ""
+        for node in flattened(body):
+            end = node.end_lineno or node.lineno
+            if isinstance(node, Function | ast.ClassDef):
+                first = min(part.lineno for part in [node, *node.decorator_list])  # type: ignore[attr-defined]
+                kind: Any = "class" if isinstance(node, ast.ClassDef) else "method" if parent else "function"
+                definition = Definition(kind, prefix + node.name, node, first, end, parent, _doc_node(node), reader)
+                yield definition
+                if isinstance(node, ast.ClassDef):
+                    yield from self._definitions_in(node.body, definition, reader)
+                continue
+            for name, text in attached_docs(node, self._knowledge):
+                foreign = (
+                    None if parent or isinstance(node, ast.Assign) and name in self.constants else self._foreign(name)
+                )
+                yield Definition(
+                    "attached", foreign or prefix + name, node, node.lineno, end, parent, text, reader, foreign
+                )
+
+    def _foreign(self, name: str) -> str | None:
+        if name[0] in "/.":
+            full = name[1:] if name[0] == "/" else self.package + name
+        elif name.partition(".")[0] in self.imports:
+            full = self.absolute(name)
+        else:
+            return None
+        for private, public in self._knowledge["public-names"].items():
+            if full.startswith(private + "."):
+                return str(public + full.removeprefix(private))
+        return full
+
+
+def parse(text: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            try:
+                return ast.parse(text)
+            except SyntaxError as error:
+                if "too many" in error.msg:  # libcst would overflow its native stack on such nesting.
+                    raise
+                from reviewbot.source.newer_syntax import lowered
+
+                return ast.parse(lowered(text))
+    except SyntaxError as error:
+        raise UnreadableFile(f"syntax error at line {error.lineno}: {error.msg}") from None
+    except (RecursionError, MemoryError):
+        raise UnreadableFile("nested too deeply to parse") from None
+
+
+def flattened(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
+    """The statements of one scope, those under `if`, `try` and `with` included."""
+    for statement in body:
+        if isinstance(statement, ast.If):
+            yield from flattened(statement.body + statement.orelse)
+        elif isinstance(statement, ast.With):
+            yield from flattened(statement.body)
+        elif isinstance(statement, ast.Try):
+            handlers = [inner for handler in statement.handlers for inner in handler.body]
+            yield from flattened(handlers + statement.body + statement.orelse + statement.finalbody)
+        else:
+            yield statement
+
+
+def _doc_node(node: Function | ast.ClassDef) -> ast.expr | None:
+    for statement in node.body if isinstance(node, ast.ClassDef) else []:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id="__doc__")], value=text):
+                return text
+    match node.body[0]:
+        case ast.Expr(value=ast.Constant(value=str()) as text):
+            return text
+    return None

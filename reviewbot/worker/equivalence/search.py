@@ -1,0 +1,234 @@
+"""Tries one plan on many inputs: ordinary ones, variations of those that agreed, then edges and other devices."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from reviewbot.finding import SEVERITY_RANK
+from reviewbot.worker.equivalence.judge import Comparison, Judge
+from reviewbot.worker.inputs.examples import example_calls
+from reviewbot.worker.inputs.hints import literal_or_none
+from reviewbot.worker.inputs.sampler import Sampler
+from reviewbot.worker.inputs.shrink import shrink
+from reviewbot.worker.inputs.values import Array, Literal, Sample, arrays_in, map_arrays, with_float_dtype
+from reviewbot.worker.trial import Failure, Run
+
+_CONTROLS = 6
+
+
+@dataclass
+class Evidence:
+    judge: Judge
+    agreed: list[Comparison] = field(default_factory=list)
+    right_failures: list[Comparison] = field(default_factory=list)
+    left_failures: Counter[tuple[str, str]] = field(default_factory=Counter)
+    unclear: Counter[str] = field(default_factory=Counter)
+    right_ran: bool = False
+    worst: Comparison | None = None
+
+    @property
+    def left_ran(self) -> bool:
+        return self.right_ran or bool(self.right_failures)
+
+    def add(self, comparison: Comparison) -> None:
+        self.right_ran |= comparison.right.result is not None and comparison.left.result is not None
+        if comparison.status == "agree":
+            self.agreed.append(comparison)
+        elif comparison.status == "right-fails":
+            self.right_failures.append(comparison)
+        elif comparison.status == "differ":
+            self.blame(comparison)
+        elif comparison.remark:
+            self.unclear[comparison.remark] += 1
+
+    def blame(self, comparison: Comparison) -> None:
+        if self.worst is None or SEVERITY_RANK[comparison.severity] > SEVERITY_RANK[self.worst.severity]:
+            self.worst = comparison
+
+    @property
+    def is_settled(self) -> bool:
+        return self.worst is not None and self.worst.severity == "error"
+
+
+def gather(judge: Judge, seed: int, wanted: int) -> Evidence:
+    evidence = Evidence(judge)
+    inputs = judge.plan.inputs
+    latest: list[Run] = []
+
+    def left_works(sample: Sample) -> bool:
+        run = judge.run_left(sample)
+        if run and run.failure:
+            evidence.left_failures[run.failure.type, run.failure.message] += 1
+        latest[:] = [run] if run and run.result else []
+        return bool(latest)
+
+    for sample in Sampler(inputs.variables, inputs.optional, judge.library, seed).search(left_works, wanted):
+        evidence.add(judge.compare(sample, left=latest[0]))
+        if evidence.is_settled or judge.plan.unknown:
+            return evidence
+    if len(evidence.agreed) < _CONTROLS:
+        for sample in _from_examples(judge):
+            evidence.add(judge.compare(sample))
+    _vary_controls(evidence)
+    return evidence
+
+
+def on_device(evidence: Evidence, device: str) -> Evidence:
+    """Replays inputs that worked on the CPU: a blind search on a GPU would keep tripping device-side asserts."""
+    replayed = Evidence(evidence.judge)
+    worst = [evidence.worst] if evidence.worst else []
+    for comparison in [*worst, *evidence.agreed[:: max(len(evidence.agreed) // 24, 1)]]:
+        again = evidence.judge.compare(comparison.sample, device)
+        if again.status == comparison.status != "agree":
+            replayed.blame(replace(again, severity=comparison.severity, remark=comparison.remark))
+        else:
+            replayed.add(again)
+    return replayed
+
+
+def smallest(judge: Judge, failing: Comparison) -> Comparison:
+    best = failing
+
+    def fails_alike(sample: Sample) -> bool:
+        nonlocal best
+        again = judge.compare(sample, failing.device)
+        if failing.status == "differ":
+            alike = again.kind == failing.kind and SEVERITY_RANK[again.severity] >= SEVERITY_RANK[failing.severity]
+        else:
+            alike = _failure_type(again) == _failure_type(failing)
+            again = replace(again, severity=failing.severity, remark=failing.remark)
+        if alike := alike and again.status == failing.status:
+            best = again
+        return alike
+
+    shrink(failing.sample, judge.plan.inputs.variables, judge.plan.inputs.optional, fails_alike)
+    return best
+
+
+def _failure_type(comparison: Comparison) -> tuple[str, str] | None:
+    failure = comparison.left.failure or comparison.right.failure
+    return (failure.type, "".join(filter(str.isalpha, failure.message))[:30]) if failure else None
+
+
+def _from_examples(judge: Judge) -> Iterator[Sample]:
+    inputs = judge.plan.inputs
+    for api, form in judge.plan.examples:
+        for call in example_calls(api.doc, api.name, inputs.namespace):
+            given = call.bound(form) or {}
+            sample = {}
+            for name, hint in inputs.variables.items():
+                if len(hint.choices) == 1 and not hint.kinds:
+                    sample[name] = Literal(hint.choices[0])
+                elif name in given:
+                    sample[name] = given[name]  # type: ignore[assignment]
+                elif name not in inputs.optional and hint.default and hint.default != "<default>":
+                    sample[name] = Literal(hint.default)
+            if inputs.variables.keys() - inputs.optional <= sample.keys():
+                whole: Sample = dict(sample)
+                yield whole
+                yield map_arrays(
+                    whole, lambda array: replace(array, data=None, fill="positive") if array.is_float else array
+                )
+                yield with_float_dtype(whole, "float64")
+
+
+def _vary_controls(evidence: Evidence) -> None:
+    """An exception counts only beside an agreeing control that differs from it in one ordinary respect."""
+    judge = evidence.judge
+    claim = judge.plan.claim
+    floats = [c for c in evidence.agreed if any(array.is_float for array in arrays_in(c.sample))] or evidence.agreed
+    by_size = sorted(
+        floats, key=lambda c: -max((sum(size > 1 for size in a.shape) for a in arrays_in(c.sample)), default=0)
+    )
+    controls = [comparison.sample for comparison in by_size[:: max(len(by_size) // _CONTROLS, 1)]]
+    for control in controls:
+        for remark, sample in _ordinary_variations(control, judge):
+            varied = judge.compare(sample)
+            if varied.status == "differ":
+                evidence.blame(varied if varied.remark else replace(varied, remark=remark))
+            elif _is_unexpected(varied, judge, remark):
+                evidence.blame(replace(varied, severity="warning", remark=remark))
+            if evidence.is_settled:
+                return
+    for control in [] if evidence.worst or claim.condition.ordinary_only else controls[:2]:
+        for sample in _edges(control, same_op=claim.form == "alias"):
+            if (edge := judge.compare(sample)).status == "differ":
+                evidence.blame(replace(edge, severity="note"))
+
+
+def _ordinary_variations(control: Sample, judge: Judge) -> Iterator[tuple[str, Sample]]:
+    arrays, variables = arrays_in(control), judge.plan.inputs.variables
+    if arrays and "contiguous" not in judge.doc:
+        yield "on non-contiguous input", map_arrays(control, lambda array: replace(array, strided=True))
+    if judge.plan.claim.form in ("alias", "see") and any(array.is_float and array.data is None for array in arrays):
+        yield "on integers", with_float_dtype(control, "int64")
+    for name, value in control.items():
+        plain = literal_or_none(value.code) if isinstance(value, Literal) else None
+        if type(plain) is bool and "bool" in variables[name].kinds:
+            yield f"with {name}={not plain}", {**control, name: Literal(str(not plain))}
+        elif (
+            type(plain) is int
+            and plain >= 0
+            and "dim" in variables[name].kinds
+            and arrays
+            and plain < len(arrays[0].shape)
+        ):
+            yield f"with a negative {name}", {**control, name: Literal(str(plain - len(arrays[0].shape)))}
+
+
+def _is_unexpected(varied: Comparison, judge: Judge, remark: str) -> bool:
+    failure = varied.left.failure or varied.right.failure
+    if failure is None or varied.status == "unclear" or is_call_mismatch(failure):
+        return False
+    form = judge.plan.claim.form
+    if remark == "on integers":
+        return True
+    if (form, varied.status) in (("in-place", "left-fails"), ("out-of-place", "right-fails")):
+        return False
+    if varied.status == "right-fails":
+        return remark == "on non-contiguous input"
+    # A callable that checks its input and refuses it has a narrower domain, not another meaning.
+    return failure.raised_in.partition(".")[0] not in judge.plan.inputs.namespace.packages
+
+
+def is_call_mismatch(failure: Failure) -> bool:
+    """Whether the arguments did not fit the signature, whatever their values."""
+    phrases = (
+        "unexpected keyword",
+        "invalid keyword",
+        "positional argument",
+        "multiple values",
+        "no keyword",
+        "required ",
+        "takes ",
+    )
+    return failure.type == "TypeError" and any(
+        phrase in failure.message for phrase in (*phrases, "invalid combination")
+    )
+
+
+def _edges(control: Sample, *, same_op: bool) -> Iterator[Sample]:
+    def changed(array: Array, **changes: object) -> Array:
+        return replace(array, **changes) if array.is_float and array.data is None else array  # type: ignore[arg-type]
+
+    arrays = arrays_in(control)
+    if not arrays or not arrays[0].shape:
+        return
+    first = arrays[0].shape
+    yield map_arrays(control, partial(changed, fill="nan"))
+    yield map_arrays(control, partial(changed, fill="inf"))
+    yield map_arrays(control, lambda array: changed(array, shape=(0, *first[1:])) if array.shape == first else array)
+    yield map_arrays(control, partial(changed, shape=()))
+    yield with_float_dtype(control, "complex64")
+    yield with_float_dtype(control, "float16")
+    if same_op and len(first) > 1:  # Different algorithms may fairly part ways on a singular matrix; one op may not.
+        for dtype in ("float32", "float64"):
+            yield map_arrays(
+                control,
+                lambda array, dtype=dtype: changed(
+                    array, fill="singular", dtype=dtype, shape=(*array.shape[:-2], 3, 3)
+                ),
+            )  # type: ignore[misc]

@@ -1,0 +1,1 @@
+"""Makes inputs for any callable, as source text that a reproducer can repeat."""

@@ -1,0 +1,234 @@
+"""What the names in a docstring mean, and the import lines that give them that meaning in a reproducer."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import importlib.util
+import inspect
+import re
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reviewbot.experiment import Target
+from reviewbot.worker.libraries import LIBRARIES, Library, library_of_class
+from reviewbot.worker.session import Session
+
+_MATH_BUILTINS = ("sum", "max", "min", "round", "any", "all")
+
+
+@dataclass(frozen=True)
+class Binding:
+    value: Any
+    import_line: str
+    exact: bool = True
+    """False for a guess: `sum(x)` in a docstring may be notation, and no particular function."""
+
+
+class Namespace:
+    def __init__(self, session: Session, target: Target) -> None:
+        self.knowledge = session.knowledge
+        self._session = session
+        self._target = target
+        self._module = sys.modules.get(target.module) if target.qualname else None
+        parts = target.symbol.split(".")
+        above = [".".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)]
+        self.packages = [name for name in above if self._import(name)]
+        """The modules in the target's public name, innermost first."""
+        self.bindings: dict[str, Binding] = {}
+        self.values: dict[str, Any] = {}
+        """The globals for running code."""
+
+    def holder(self) -> Any:
+        """The class or module of which the target is an attribute."""
+        found = self._module or sys.modules[self.packages[0]]
+        path = self._target.qualname if self._module else self._target.symbol.removeprefix(self.packages[0] + ".")
+        for name in path.split(".")[:-1]:
+            found = getattr(found, name)
+        return found
+
+    def libraries(self, text: str) -> list[Library]:
+        """The array libraries that the target may be written for, the likeliest first."""
+        top = self._target.symbol.partition(".")[0]
+        if own := library_of_class(self.holder()) or LIBRARIES.get(top):
+            return [own]
+        homes = set()
+        for value in list(vars(self._module).values()) if self._module else []:
+            with contextlib.suppress(Exception):
+                homes.add((value.__name__ if inspect.ismodule(value) else value.__module__).partition(".")[0])
+        scores = {}
+        for name, library in LIBRARIES.items():
+            named = len(re.findall(rf"\b(?:{name}|{library.alias})\.|{library.type_words}", text))
+            installed = name in sys.modules or (named and importlib.util.find_spec(name))
+            if installed:
+                scores[library] = (named > 0 and name in homes, name in homes, named)
+        likely = [library for library in scores if any(scores[library])] or list(scores)
+        found = likely or [library for library in LIBRARIES.values() if importlib.util.find_spec(library.name)]
+        return sorted(found, key=lambda library: scores.get(library, ()), reverse=True)
+
+    def bind(self, name: str, binding: Binding) -> None:
+        self.bindings[name] = binding
+        self.values[name] = binding.value
+
+    def use_library(self, library: Library) -> None:
+        if library.alias not in self.bindings:
+            self.bind(library.alias, Binding(self._import(library.alias_module), library.import_line))
+
+    def spell(self, value: Any, name: str = "") -> str:
+        """Binds a class or function under a free name, and returns the source for it."""
+        name = name or value.__name__
+        candidates = [*reversed(self.packages), self._target.module, getattr(value, "__module__", "")]
+        home = next((m for m in candidates if m in sys.modules and vars(sys.modules[m]).get(name) is value), None)
+        if home is None:
+            outer, _, rest = getattr(value, "__qualname__", "").partition(".")
+            if rest and (owner := vars(sys.modules[value.__module__]).get(outer)):
+                return f"{self.spell(owner, outer)}.{rest}"
+            home = next((m for m in candidates if getattr(sys.modules.get(m), name, None) is value), candidates[-1])
+        top = home.partition(".")[0]
+        if top in LIBRARIES and "._" not in home:
+            self.use_library(LIBRARIES[top])
+            if home == top or self._reachable(home):
+                return f"{LIBRARIES[top].alias}{home.removeprefix(top)}.{name}"
+        alias = name if self.values.get(name, value) is value else f"{top}_{name}"
+        self.bind(alias, Binding(value, f"from {home} import {name}" + (f" as {alias}" if alias != name else "")))
+        return alias
+
+    def import_lines(self, source: str) -> list[str]:
+        used = set(re.findall(r"(?<![\w.])[^\W\d]\w*", source))
+        lines = {
+            line for name, found in self.bindings.items() if name in used for line in found.import_line.splitlines()
+        }
+        return sorted(lines, key=lambda line: (line.startswith("from"), line))
+
+    def look_up(self, name: str, *, called: bool, attribute: str = "") -> Binding | None:
+        """Finds a name without binding it. A meaning that has the attribute is preferred."""
+        lookups: list[Callable[[str], Binding | None]] = [self._in_module, self._alias]
+        if hasattr(builtins, name) and name not in (*_MATH_BUILTINS, self._target.symbol.rpartition(".")[2]):
+            lookups.append(lambda name: Binding(getattr(builtins, name), ""))
+        lookups += [self._in_packages, self._top_level]
+        if called:
+            lookups += [self._in_fallbacks, self._in_project]
+        first = None
+        for found in filter(None, (lookup(name) for lookup in lookups)):
+            with contextlib.suppress(Exception):
+                if not attribute or self._session.loader.member(found.value, attribute) is not None:
+                    return found
+            first = first or found
+        return first
+
+    def follow(self, name: str, path: list[str]) -> tuple[Any, Any, list[str]]:
+        """Walks attributes from a bound name: the last holder, the value reached, and the attributes not found."""
+        holder, value = None, self.values[name]
+        for index, attribute in enumerate(path):
+            try:
+                holder, value = value, self._session.loader.member(value, attribute)
+            except AttributeError:
+                return holder, value, path[index:]
+            if (
+                inspect.ismodule(value)
+                and value.__name__.endswith(f".{attribute}")
+                and not self._reachable(value.__name__)
+            ):
+                binding = self.bindings[name]
+                self.bind(
+                    name, Binding(binding.value, f"{binding.import_line}\nimport {value.__name__}", binding.exact)
+                )
+        return holder, value, []
+
+    def nearby_names(self) -> set[str]:
+        modules = [self._module, *(sys.modules[name] for name in self.packages)]
+        return {name for module in modules if module for name in vars(module)} | set(self.knowledge["aliases"])
+
+    def fallback_names(self) -> set[str]:
+        return set(self.knowledge["elementwise-names"]) | {
+            name
+            for home in self.knowledge["fallback-modules"]
+            if home in sys.modules
+            for name in vars(sys.modules[home])
+        }
+
+    @staticmethod
+    def _reachable(module: str) -> bool:
+        """Whether importing the top-level package is known to give this submodule."""
+        return bool(
+            re.fullmatch(
+                r"torch\.(?:nn|nn\.functional|linalg|special|fft|distributions)|numpy\.(?:linalg|fft|ma|random)", module
+            )
+        )
+
+    def _import(self, name: str) -> Any:
+        try:
+            return sys.modules.get(name) or importlib.import_module(name)
+        except Exception:
+            return None
+
+    def _from(self, home: str, name: str, value: Any, *, exact: bool = True) -> Binding:
+        if inspect.ismodule(value) and sys.modules.get(value.__name__) is value:
+            full = value.__name__
+            return Binding(value, f"import {full}" + (f" as {name}" if full != name else ""), exact)
+        return Binding(value, f"from {home} import {name}", exact)
+
+    def _in_module(self, name: str) -> Binding | None:
+        if self._module is None or name not in vars(self._module):
+            return None
+        value = vars(self._module)[name]
+        home = next(
+            (m for m in reversed(self.packages) if vars(sys.modules[m]).get(name) is value), self._target.module
+        )
+        return self._from(home, name, value)
+
+    def _alias(self, name: str) -> Binding | None:
+        full = self.knowledge["aliases"].get(name, "")
+        home, _, last = full.rpartition(".")
+        if module := full and self._import(full):
+            return self._from(home, name, module)
+        value = getattr(self._import(home), last, None) if home else None
+        return value and Binding(value, f"from {home} import {last}" + (f" as {name}" if last != name else ""))
+
+    def _in_packages(self, name: str) -> Binding | None:
+        if self.packages and name == self.packages[-1]:
+            return self._from("", name, sys.modules[name])
+        for package in self.packages:
+            with contextlib.suppress(Exception):
+                value = self._session.loader.member(sys.modules[package], name)
+                return self._from(package, name, value, exact=name not in _MATH_BUILTINS)
+        return None
+
+    def _top_level(self, name: str) -> Binding | None:
+        # Importing any installed package that happens to share a variable's name would be slow and wrong.
+        known = name in (*LIBRARIES, "scipy", "einops", "math", "cmath", "itertools", "functools", "operator", "copy")
+        module = self._import(name) if known or name in self.knowledge["aliases"].values() else None
+        return self._from("", name, module) if module else None
+
+    def _in_fallbacks(self, name: str) -> Binding | None:
+        preferred = [library.name for library in self.libraries(self._target.doc)[:1]]
+        for home in self.knowledge["fallback-modules"]:
+            if home.partition(".")[0] in (*preferred, "math") or (home.startswith("scipy") and preferred == ["numpy"]):
+                value = getattr(self._import(home), name, None)
+                if callable(value):
+                    return Binding(value, f"from {home} import {name}", name in self.knowledge["elementwise-names"])
+        return Binding(getattr(builtins, name), "", exact=False) if hasattr(builtins, name) else None
+
+    def _in_project(self, name: str) -> Binding | None:
+        for home in self._modules_defining(name):
+            if (value := getattr(self._import(home), name, None)) is not None:
+                return Binding(value, f"from {home} import {name}", exact=False)
+        return None
+
+    def _modules_defining(self, name: str) -> Iterator[str]:
+        top = self._target.module.partition(".")[0]
+        loaded = [
+            m
+            for m, module in list(sys.modules.items())
+            if m.partition(".")[0] == top and name in getattr(module, "__dict__", ())
+        ]
+        yield from sorted(loaded, key=lambda module: ("._" in module, len(module), module))
+        pattern = re.compile(rf"^(?:def|class) {re.escape(name)}\b", re.MULTILINE)
+        for folder in [] if top in (*LIBRARIES, "scipy") else getattr(sys.modules.get(top), "__path__", []):
+            for path in sorted(Path(folder).rglob("*.py")):
+                text = path.read_text(errors="replace")
+                if name in text and pattern.search(text):
+                    yield ".".join([top, *path.relative_to(folder).with_suffix("").parts]).removesuffix(".__init__")

@@ -1,0 +1,110 @@
+"""What a task can use: the reviewed code, the devices, and the run's settings."""
+
+from __future__ import annotations
+
+import platform
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+from reviewbot.experiment import Target
+from reviewbot.worker.libraries import LIBRARIES
+from reviewbot.worker.loader import Loader
+
+
+class Undecided(Exception):
+    """Ends a task without an answer, for the reason given."""
+
+
+class ImportFailed(Undecided):
+    pass
+
+
+class DeviceMissing(Exception):
+    """A device that the user asked for does not work, which ends the review."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    tree: str
+    roots: list[str]
+    devices: list[str]
+    seed: int
+    timeout: float
+    memory: int
+    knowledge: dict[str, Any]
+    edited: dict[str, list[str]]
+    """The definitions whose code the change edits, by module."""
+    native: list[str]
+    """The identifiers around the change's edits to native code."""
+
+
+class Session:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.knowledge = settings.knowledge
+        self.loader = Loader(settings.tree, settings.roots, settings.edited, settings.native)
+        self.spent = False
+        """Set when the process can no longer be trusted; the runner then replaces it."""
+        self._failures: dict[str, str] = {}
+        self._accelerators: dict[str, str] = {}
+        self._used_cpu = False
+
+    def module(self, name: str) -> ModuleType:
+        if name not in self._failures:
+            try:
+                return self.loader.load(name)
+            except BaseException as error:
+                cause = (str(error).strip() or "no message").splitlines()[0][:200]
+                self._failures[name] = f"{name} cannot be imported: {type(error).__name__}: {cause}"
+        raise ImportFailed(self._failures[name])
+
+    def load(self, target: Target) -> Any:
+        """The object that the target names."""
+        self._used_cpu = True
+        top, *rest = target.symbol.split(".")
+        # A module that only attaches docstrings may be a build script, or new in an unbuilt tree.
+        found = self.module(target.module if target.qualname else top)
+        if target.qualname:
+            self.loader.lay_over(target.module, target.qualname)
+        try:
+            for name in target.qualname.split(".") if target.qualname else rest:
+                found = self.loader.member(found, name)
+        except AttributeError:
+            raise Undecided(f"{target.symbol} is not in the code that ran") from None
+        return found
+
+    @cached_property
+    def devices(self) -> list[str]:
+        """The devices to give verdicts for. Inputs are always looked for on the CPU first."""
+        wanted = self.settings.devices
+        devices = ["cpu"] if "cpu" in wanted or "auto" in wanted else []
+        for device in sorted({"cuda" if name == "auto" else name for name in wanted} - {"cpu"}):
+            try:
+                self._accelerators[device] = LIBRARIES["torch"].probe(device, insist=device in wanted)
+                devices.append(device)
+            except Exception as error:
+                if device in wanted:
+                    raise DeviceMissing(
+                        f"--device {device} does not work: {str(error).strip().splitlines()[0]}"
+                    ) from None
+        return devices
+
+    def restore(self) -> None:
+        """Undoes what an experiment may have done to the libraries' global state."""
+        for library in LIBRARIES.values():
+            if library.name in sys.modules and not library.restore():
+                self.spent = True
+
+    def environment(self) -> dict[str, Any]:
+        names = {*LIBRARIES, "scipy", *self.loader.origins}
+        loaded = {name: vars(sys.modules[name]) for name in names if name in sys.modules}
+        return {
+            "python": platform.python_version(),
+            "libraries": {name: str(found["__version__"]) for name, found in loaded.items() if "__version__" in found},
+            "devices": self.__dict__.get("devices", ["cpu"] if self._used_cpu else []),
+            "hardware": self._accelerators,
+            "code": self.loader.origins,
+        }

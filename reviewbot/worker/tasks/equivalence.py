@@ -1,0 +1,185 @@
+"""Gives an equivalence claim its verdict."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import re
+from dataclasses import replace
+from typing import Any
+
+from reviewbot.claims.model import Equivalence
+from reviewbot.experiment import Target
+from reviewbot.finding import SEVERITY_RANK
+from reviewbot.worker.equivalence.by_code import plans_by_code
+from reviewbot.worker.equivalence.by_name import plans_by_name
+from reviewbot.worker.equivalence.faults import Fault, missing_name, never_runs, refutation
+from reviewbot.worker.equivalence.judge import Comparison, Judge
+from reviewbot.worker.equivalence.plan import Broken, Plan
+from reviewbot.worker.equivalence.search import Evidence, gather, is_call_mismatch, on_device
+from reviewbot.worker.inputs.api import Api
+from reviewbot.worker.inputs.hints import constrained
+from reviewbot.worker.inputs.values import arrays_in
+from reviewbot.worker.libraries import Library
+from reviewbot.worker.namespace import Namespace
+from reviewbot.worker.session import Session, Undecided
+
+_SAMPLES_BY_NAME, _SAMPLES_BY_CODE = 48, 100
+_LEAST_AGREEMENTS = 3
+_NEVER_GENERATED = (
+    r"(?i)complex|sparse|quantiz|nested|cuda|gpu|\bnan\b|\binf|empty|scalar|0-?d|bool|half|float16|training|grad"
+)
+
+
+def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str, Any]:
+    claim = Equivalence.from_wire(arguments)
+    value = session.load(target)
+    probe = Namespace(session, target)
+    api = Api.of(value, target.symbol.rpartition(".")[2], probe.holder(), target.doc)
+    if not (callable(value) or api.owner):
+        raise Undecided("it documents a value, not a callable")
+    words = {api.name, *re.findall(r"(\w+)(?:\(|$)", claim.right.code)}
+    if altered := session.loader.altered_natively(target.module, words):
+        raise Undecided(f"the change may alter {altered} in native code, which is not built")
+    signature = ""
+    with contextlib.suppress(TypeError, ValueError):
+        signature = str(inspect.signature(value))
+    answers = []
+    for library in probe.libraries(f"{signature} {target.doc}"):
+        answers.append(_decide(session, claim, api, Namespace(session, target), library))
+        if answers[-1]["verdict"] in ("held", "refuted"):
+            return answers[-1]
+    if not answers:
+        raise Undecided("no array library is installed")
+    return _unless_declared(answers[0], session, target, words)
+
+
+def _decide(session: Session, claim: Equivalence, api: Api, namespace: Namespace, library: Library) -> dict[str, Any]:
+    namespace.use_library(library)
+    by_name = claim.right.is_name and (claim.left is None or claim.left.is_name)
+    try:
+        plans = list(plans_by_name(claim, api, namespace) if by_name else plans_by_code(claim, api, namespace, library))
+    except Broken as broken:
+        return _broken(missing_name(broken, namespace))
+    wanted = max((_SAMPLES_BY_NAME if claim.form != "equivalent" and by_name else _SAMPLES_BY_CODE) // len(plans), 16)
+    gathered = []
+    for plan in plans:
+        _apply_condition(plan)
+        gathered.append(gather(Judge(plan, api, library), session.settings.seed, wanted))
+        if gathered[-1].is_settled:
+            break
+    if not any(evidence.right_ran for evidence in gathered):
+        faults = (never_runs(evidence, session.settings.seed) for evidence in gathered)
+        return _broken(fault) if (fault := next(filter(None, faults), None)) else _undecided(_why_not_run(gathered))
+    for evidence in gathered if not by_name else ():
+        _blame_narrower_right(evidence)
+    devices = [device for device in session.devices if device == "cpu" or library.accelerated]
+    if not devices:
+        return _undecided(f"{library.name} runs only on the CPU")
+    return _verdict({d: gathered if d == "cpu" else [on_device(evidence, d) for evidence in gathered] for d in devices})
+
+
+def _apply_condition(plan: Plan) -> None:
+    condition, inputs = plan.claim.condition, plan.inputs
+    for name, source in condition.bindings.items():
+        inputs.fix(name, source)
+    for name, hint in inputs.variables.items():
+        if words := f"{condition.inputs.get('*', '')} {condition.inputs.get(name, '')}".strip():
+            inputs.variables[name] = replace(constrained(replace(hint, shapes=()), words), insisted=True)
+
+
+def _blame_narrower_right(evidence: Evidence) -> None:
+    """A right side that raises on most of what the left accepts is no replacement for it."""
+    plain = [
+        comparison
+        for comparison in evidence.right_failures
+        if comparison.right.failure
+        and not is_call_mismatch(comparison.right.failure)
+        and comparison.right.failure.type not in ("TypeError", "AttributeError")
+        and all(a.shape and a.dtype != "int64" or a.fill == "index" for a in arrays_in(comparison.sample))
+    ]
+    if evidence.agreed and len(plain) > len(evidence.agreed) / 4:
+        written = evidence.judge.plan.claim.left is not None and len(plain) > len(evidence.agreed)
+        evidence.blame(
+            replace(plain[0], severity="warning" if written else "note", remark="for some shapes or arguments")
+        )
+
+
+def _verdict(by_device: dict[str, list[Evidence]]) -> dict[str, Any]:
+    failing: list[tuple[Evidence, Comparison]] = [
+        (e, e.worst) for found in by_device.values() for e in found if e.worst
+    ]
+    failing.sort(key=lambda pair: -SEVERITY_RANK[pair[1].severity])
+    first = next(iter(by_device.values()))
+    plan = (failing[0][0] if failing else first[0]).judge.plan
+    doubt = plan.claim.doubt or plan.doubt
+    needed = _LEAST_AGREEMENTS if any(hint.kinds or hint.guesses for hint in plan.inputs.variables.values()) else 1
+    held_on = [
+        device for device, found in by_device.items() if sum(len(evidence.agreed) for evidence in found) >= needed
+    ]
+    unclear = [
+        remark
+        for evidence in first
+        for remark, count in evidence.unclear.items()
+        if count > len(evidence.agreed) / 4 and "no values" not in remark
+    ]
+    if failing:
+        evidence, worst = failing[0]
+        at_edge = worst.severity == "note" and worst.status == "differ" and "singular" not in worst.remark
+        if doubt and not at_edge:
+            return _undecided(f"the sides differ, but {doubt}")
+        if at_edge and not held_on:
+            return _undecided(f"the sides differ {worst.remark}, and no ordinary input was found")
+        if not at_edge:
+            failed_on = sorted({comparison.device for _, comparison in failing})
+            return {
+                "verdict": "refuted",
+                "devices": sorted({*held_on, *failed_on}),
+                "failed_on": failed_on,
+                "fault": refutation(evidence.judge, worst),
+            }
+    if unclear or not held_on:
+        reasons = [*unclear, *(remark for evidence in first for remark in evidence.unclear)]
+        return _undecided(next(iter(reasons), "too few inputs were found on which both sides run"))
+    if re.search(_NEVER_GENERATED, plan.claim.condition.unread):
+        return _undecided(doubt)
+    if not failing:
+        return {"verdict": "held", "devices": held_on}
+    fault = {} if doubt else {"fault": refutation(evidence.judge, worst)}
+    return {
+        "verdict": "held",
+        "devices": held_on,
+        "reason": f"on ordinary input; the sides differ {worst.remark}",
+        **fault,
+    }
+
+
+def _why_not_run(gathered: list[Evidence]) -> str:
+    for evidence in gathered:
+        if evidence.right_failures:
+            return f"its right side raised on every input tried ({evidence.right_failures[0].right.failure})"
+    commonest = [failure for evidence in gathered for failure, _ in evidence.left_failures.most_common(1)]
+    return "no input was found on which it runs" + (f" ({': '.join(commonest[0])[:150]})" if commonest else "")
+
+
+def _unless_declared(answer: dict[str, Any], session: Session, target: Target, words: set[str]) -> dict[str, Any]:
+    """An unbuilt tree may declare the very name or keyword that the installed build lacks."""
+    fault = answer.get("fault")
+    if fault and fault["name"] and fault["kind"] != "wrong-arguments":
+        declared = session.loader.declarations(target.module, fault["name"])
+    elif fault:
+        lines = [line for word in sorted(words) for line in session.loader.declarations(target.module, word)]
+        declared = [
+            line for line in lines if (re.search(rf"\b{fault['name']}\b", line) if fault["name"] else "func:" in line)
+        ]
+    else:
+        return answer
+    return _undecided("the tree declares what the installed build lacks") if declared else answer
+
+
+def _broken(fault: Fault) -> dict[str, Any]:
+    return {"verdict": "broken", "devices": ["cpu"], "failed_on": ["cpu"], "fault": fault}
+
+
+def _undecided(reason: str) -> dict[str, Any]:
+    return {"verdict": "undecided", "reason": reason}
