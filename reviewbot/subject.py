@@ -28,6 +28,8 @@ class Subject:
     """The lines that the change adds, edits or deletes next to. Every line of a whole file."""
     base_path: str | None = None
     """The file's path in `Review.base`; None if the file is new or there is no change."""
+    options: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """The same as `Review.options`."""
 
     @property
     def file(self) -> SourceFile:

@@ -10,11 +10,17 @@ from reviewbot.claims.code import parsed
 from reviewbot.claims.model import Condition
 from reviewbot.markup.prose import CODE, Sentence
 
-OPENER = r"(?:when|whenever|if|with|for|given|using|setting|provided(?: that)?|assuming(?: that)?|as long as|in the case (?:of|where)|on)"
+OPENER = (
+    r"(?:when|whenever|if|with|for|given|using|setting|provided(?: that)?|assuming(?: that)?|as long as"
+    r"|in the case (?:of|where)|on)"
+)
 _NAME = r"(?:the )?(?P<name>⟦\d+⟧|\w+)(?: (?:argument|parameter|option|flag))?"
 _VALUE = r"(?P<value>⟦\d+⟧|-?\d+(?:\.\d+)?|true|false|none|zero|one|'[^']*'|\"[^\"]*\")"
 _WORDS = {"true": "True", "false": "False", "none": "None", "zero": "0", "one": "1"}
-_QUALITY = r"(?:[0-5][- ]?d(?:im\w*)?|(?:one|two|three)-dimensional|square|positive|non-?negative|sorted|real(?:-valued)?|non-complex|floating[- ]point|float|integer|monotonically increasing)"
+_QUALITY = (
+    r"(?:[0-5][- ]?d(?:im\w*)?|(?:one|two|three)-dimensional|square|positive|non-?negative|sorted|real(?:-valued)?"
+    r"|non-complex|floating[- ]point|float|integer|monotonically increasing)"
+)
 _NOUN = r"(?:tensors?|arrays?|inputs?|values|numbers|vectors?|matri(?:x|ces)|arguments|data)"
 _DESCRIPTION = rf"(?P<words>(?:an? )?(?:(?:{_QUALITY},? ?)+(?:{_NOUN} ?)*|vectors?|matri(?:x|ces)))"
 
@@ -51,7 +57,8 @@ def _clause(clause: str, sentence: Sentence, parameters: Collection[str]) -> Con
         value = code(found["value"])
         return Condition({code(found["name"]): value}) if parsed(value) else None
     if matched(
-        rf"{_NAME} is (?:not (?:given|specified|provided|set)|omitted|unspecified)|by default|(?:the |its )?default\w*(?: \w+)?"
+        rf"{_NAME} is (?:not (?:given|specified|provided|set)|omitted|unspecified)"
+        r"|by default|(?:the |its )?default\w*(?: \w+)?"
     ):
         return Condition(only_required=True)
     if matched(rf"only {_NAME} is (?:given|specified|provided)"):

@@ -151,7 +151,7 @@ class _Reader:
             code = self._span(found["code"]).code
             if found["value"]:
                 code = f"{code}={self._sentence.written(found['value']).strip('`')}"
-            if not (given := assignments(code)) or right.is_name == ("where" in found[0]) and "and" not in found[0]:
+            if not (given := assignments(code)) or (right.is_name == ("where" in found[0]) and "and" not in found[0]):
                 break
             pairs = tuple(f"{name}={value}" for name, value in given.items())
             if right.is_name:

@@ -33,9 +33,11 @@ VERB = _pattern(r"""
     (?:
         equivalent(?: to but \w+ than| to \(but [^)]*\)| \(but [^)]*\) to| to| with)
         |(?:the )?same as|identical to
-        |(?:returns?|gives?|produces?|computes?|yields?|has|does) (?:exactly )?the same(?: results?| outputs?| values?| thing)? as
+        |(?:returns?|gives?|produces?|computes?|yields?|has|does) (?:exactly )?the same
+        (?: results?| outputs?| values?| thing)? as
         |same (?:result|output) as|behaves (?:exactly like|identically to|(?:exactly )?the same as)
-        |(?:serves as )?(?:an? )?(?:convenient |convenience |one-liner )?(?:short-?hand|shortcut|syntactic sugar) (?:for|to)
+        |(?:serves as )?(?:an? )?(?:convenient |convenience |one-liner )?
+        (?:short-?hand|shortcut|syntactic sugar) (?:for|to)
         |(?P<equal>equal to|equals|matches)
         |(?P<alias>(?:an? )?(?:deprecated |convenience |thin )?(?:alias|synonym) (?:for|of|to))
         |(?P<in_place>(?:an |the )?in-?place (?:version|variant|form|counterpart) of)
@@ -81,8 +83,8 @@ LATE_HEDGE = _pattern(r"\b(?:approximately|roughly|in expectation|on average|in 
 LAST_JOINT = re.compile(r"(.*?)(?:,? (?:and|while|whereas)\b|[;,]| (?=[A-Z]))")
 
 ARGUMENT = _pattern(r"""
-    ,? (?:with|where|and) (?:the (?:option|argument) )?⟦(?P<code>\d+)⟧(?: (?:=|set to|is) (?P<value>⟦\d+⟧|\([^()]*\)|-?\d+))?
-    (?: \(default\))?
+    ,? (?:with|where|and) (?:the (?:option|argument) )?⟦(?P<code>\d+)⟧
+    (?: (?:=|set to|is) (?P<value>⟦\d+⟧|\([^()]*\)|-?\d+))?(?: \(default\))?
 """)
 
 FILLER = _pattern(r"""
@@ -93,10 +95,12 @@ FILLER = _pattern(r"""
 
 HARMLESS_TAIL = _pattern(r"""
     ^ (?:function|method|operator)\b
-    |[,;]? ?\(?\b(?:but|though|although|only|while|and|except(?: that)?) (?:(?:it|this)(?: \w+)? |is |can be |may be |much |
+    |[,;]? ?\(?\b(?:but|though|although|only|while|and|except(?: that)?)[ ]
+        (?:(?:it|this)(?: \w+)? |is |can be |may be |much |
         slightly |considerably |numerically |often |usually |about |\d+x |being |with |without )*
         (?:faster|slower|quicker|cheaper|stable|safer|avoids?|avoiding|(?:more|less) (?:numerically |memory[- ])?
-        (?:efficient|stable|accurate|precise|convenient|readable|concise|memory)|uses less|better (?:numerical|precision)
+        (?:efficient|stable|accurate|precise|convenient|readable|concise|memory)|uses less
+        |better (?:numerical|precision)
         |materiali[sz]\w+|allocat\w+|fused|computed (?:more|without|in))\b.*
     |,? \b(?:since|because|kept for|provided for|added for|for (?:backwards?[- ])?(?:compatibility|convenience|details)
         |i\.e\.|that is|which|to get)(?!\w).*
@@ -106,5 +110,6 @@ HARMLESS_TAIL = _pattern(r"""
 """)
 
 QUALIFICATION = _pattern(r"""
-    ^(?:however|but|except|unlike|the (?:only |main )?(?:difference|exception))\b|\bdiffers?\b|\bonly (?:holds|true|valid)
+    ^(?:however|but|except|unlike|the (?:only |main )?(?:difference|exception))\b
+    |\bdiffers?\b|\bonly (?:holds|true|valid)
 """)

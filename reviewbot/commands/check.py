@@ -12,6 +12,7 @@ from reviewbot.atomic import write_atomically
 from reviewbot.change import inputs
 from reviewbot.config import FAIL_ON, Config, load_config
 from reviewbot.engine.fixes import apply_fixes
+from reviewbot.engine.options import check_options
 from reviewbot.engine.review import review
 from reviewbot.errors import ReviewError, unknown
 from reviewbot.report import FORMATS, render, text
@@ -47,6 +48,10 @@ def _names(_context: click.Context, _option: click.Parameter, values: tuple[str,
 )
 @click.option("--seed", type=click.IntRange(min=0), help="The seed for inputs. [default: 0]")
 @click.option("--no-cache", is_flag=True, help="Neither use nor store outcomes of other runs.")
+@click.option(
+    "--trace", metavar="COMMAND", help="Watch the project's own tests or examples, such as 'pytest tests/x.py'."
+)
+@click.option("--coverage", type=click.Path(path_type=Path), help="The project's coverage file: Cobertura XML or LCOV.")
 @click.option("--require-execution", is_flag=True, help="Exit with status 2 if the project cannot be imported.")
 @click.option("-v", "--verbose", is_flag=True, help="List every claim with its verdict.")
 def check(**given: Any) -> int:
@@ -60,7 +65,7 @@ def check(**given: Any) -> int:
     change = _change(given)
     config = _config(given, Path.cwd() if given["package"] else change.root)
     with ProgressBar() as progress:
-        report = review(change, config, progress=progress)
+        report = review(change, config, check_options(change, given["trace"], given["coverage"]), progress)
     if given["fix"]:
         report, fixed = apply_fixes(change, report)
         click.echo(f"Fixed {fixed} finding{'' if fixed == 1 else 's'}.", err=True)

@@ -53,7 +53,7 @@ class Driver:
             self._progress("files", index, len(review.subjects))
             for check in checks:
                 if check.check_file and language_of(subject.path) in check.languages:
-                    self._call(check.name, check.check_file, subject, subject.path)
+                    self._call(check.name, check.check_file, replace(subject, options=review.options), subject.path)
             while self._pool.has_outcome():
                 self._deliver()
         for check in checks:

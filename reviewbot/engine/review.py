@@ -101,7 +101,7 @@ class _Run:
             if self._config.require_execution:
                 raise ReviewError(f"--require-execution: {message}")
             self._warnings.append(f"{message}; claims there were not run. Is --python the project's interpreter?")
-        defaults = {"python": None, "libraries": {}, "devices": [], "sandbox": "none"}
+        defaults: dict[str, Any] = {"python": None, "libraries": {}, "devices": [], "sandbox": "none"}
         return results, {**defaults, **pool.environment, "seed": self._config.seed, "reviewbot": __version__}
 
     def _changed_symbols(self) -> frozenset[str]:

@@ -83,7 +83,7 @@ def _compare_python(
         old = None
     path = file.path or file.base_path or ""
     before, after = _by_name(old), _by_name(new)
-    names = set()
+    names: set[Name] = set()
     for qualname in before.keys() | after.keys():
         was, now = before.get(qualname, []), after.get(qualname, [])
         if _sources(old, was) == _sources(new, now):

@@ -149,7 +149,8 @@ def _block(doc: str, rows: list[Row]) -> Span | None:
 
 
 def _take_out_code(doc: str, paragraph: _Paragraph) -> tuple[str, tuple[Span, ...]]:
-    parts, spans = [], []
+    parts: list[str] = []
+    spans: list[Span] = []
     position = paragraph.start
     while found := _SPAN.search(doc, position, paragraph.end):
         span = _span(doc, found, paragraph.end)

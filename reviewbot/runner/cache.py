@@ -51,7 +51,7 @@ class OutcomeCache:
             for manifest, reply in database.execute(query, [self._key(request)]).fetchall() if database else []:
                 if manifest not in self._valid:
                     row = database.execute("SELECT files FROM manifests WHERE id = ?", [manifest]).fetchone()
-                    files = json.loads(row[0]) if row else None
+                    files = json.loads(row[0]) if row else {}
                     self._valid[manifest] = bool(files) and all(self._current(name) == files[name] for name in files)
                 if self._valid[manifest]:
                     return dict(json.loads(reply))

@@ -131,7 +131,7 @@ class PythonModule:
         for node in flattened(body):
             end = node.end_lineno or node.lineno
             if isinstance(node, Function | ast.ClassDef):
-                first = min(part.lineno for part in [node, *node.decorator_list])  # type: ignore[attr-defined]
+                first = min(part.lineno for part in [node, *node.decorator_list])
                 kind: Any = "class" if isinstance(node, ast.ClassDef) else "method" if parent else "function"
                 definition = Definition(kind, prefix + node.name, node, first, end, parent, _doc_node(node), reader)
                 yield definition
@@ -140,7 +140,7 @@ class PythonModule:
                 continue
             for name, text in attached_docs(node, self._knowledge):
                 foreign = (
-                    None if parent or isinstance(node, ast.Assign) and name in self.constants else self._foreign(name)
+                    None if parent or (isinstance(node, ast.Assign) and name in self.constants) else self._foreign(name)
                 )
                 yield Definition(
                     "attached", foreign or prefix + name, node, node.lineno, end, parent, text, reader, foreign

@@ -216,7 +216,9 @@ def assertion(found: Difference, left_name: str, right_name: str) -> str:
     ]
     if found.kind == "shape":
         return f"assert {sides[0]}.shape == {sides[1]}.shape, ({sides[0]}.shape, {sides[1]}.shape)"
-    return library.assert_close(*sides, RTOL, ATOL, same_dtype=found.left.dtype == found.right.dtype is not None)
+    return library.assert_close(
+        sides[0], sides[1], RTOL, ATOL, same_dtype=found.left.dtype == found.right.dtype is not None
+    )
 
 
 def describe(result: Snapshot, aspect: str = "values") -> str:

@@ -52,7 +52,8 @@ class Library(ABC):
         return f"{self.alias}.asarray({source})"
 
     def assert_close(self, left: str, right: str, rtol: float, atol: float, *, same_dtype: bool) -> str:
-        return f"assert {self.alias}.allclose({left}, {right}, rtol={rtol}, atol={atol}, equal_nan=True), ({left}, {right})"
+        both = f"{left}, {right}"
+        return f"assert {self.alias}.allclose({both}, rtol={rtol}, atol={atol}, equal_nan=True), ({both})"
 
     def dtype_source(self, dtype: str) -> str:
         return f"{self.alias}.{dtype}"

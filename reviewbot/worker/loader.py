@@ -82,7 +82,8 @@ class Loader:
             return []
         word = re.escape(name)
         pattern = re.compile(
-            rf"^.*(?:func: (?:\w+_)?{word}[.(]|def {word}\(|class {word}\b|docstr\w*\(\s*(?:[\w.]*\.|\"){word}\b|^{word} = ).*",
+            rf"^.*(?:func: (?:\w+_)?{word}[.(]|def {word}\("
+            rf"|class {word}\b|docstr\w*\(\s*(?:[\w.]*\.|\"){word}\b|^{word} = ).*",
             re.M,
         )
         top = package.partition(".")[0]

@@ -1,7 +1,6 @@
 """Puts one definition from a source file into an installed module that is already imported."""
 
 from __future__ import annotations
-
 import __future__
 
 import ast

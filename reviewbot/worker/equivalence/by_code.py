@@ -177,7 +177,7 @@ class _Planner:
         if (
             not called
             and callable(binding.value)
-            and not (inspect.isclass(binding.value) or is_argument and len(name) > 5)
+            and not (inspect.isclass(binding.value) or (is_argument and len(name) > 5))
         ):
             return False  # `t`, `input` and `tensor` are also functions of torch.
         if not called and not inspect.ismodule(binding.value) and name in namespace.knowledge["generic-inputs"]:

@@ -225,10 +225,5 @@ def _edges(control: Sample, *, same_op: bool) -> Iterator[Sample]:
     yield with_float_dtype(control, "complex64")
     yield with_float_dtype(control, "float16")
     if same_op and len(first) > 1:  # Different algorithms may fairly part ways on a singular matrix; one op may not.
-        for dtype in ("float32", "float64"):
-            yield map_arrays(
-                control,
-                lambda array, dtype=dtype: changed(
-                    array, fill="singular", dtype=dtype, shape=(*array.shape[:-2], 3, 3)
-                ),
-            )  # type: ignore[misc]
+        singular = map_arrays(control, lambda array: changed(array, fill="singular", shape=(*array.shape[:-2], 3, 3)))
+        yield from (with_float_dtype(singular, dtype) for dtype in ("float32", "float64"))

@@ -20,7 +20,8 @@ _TYPES = [
     ("array", r"\b\w+\[[\w.]*(?:tensor|array),[^\]]*\]|\w*(?:tensor|array)[\w-]*(?:\[[^|]*\]| of \w+)?"),
     (
         "ints",
-        r"(?:sequence|list|tuple|iterable)s?(?: of |\[)(?:sym)?int[^\]|]*\]?|int\[\d*\]|int\.\.\.|torch\.size|\btuple\b|shape",
+        r"(?:sequence|list|tuple|iterable)s?(?: of |\[)(?:sym)?int[^\]|]*\]?"
+        r"|int\[\d*\]|int\.\.\.|torch\.size|\btuple\b|shape",
     ),
     ("dtype", r"dtype\w*|data-type|scalartype"),
     ("bool", r"\bbool\w*"),
@@ -39,14 +40,16 @@ _FILLS = [
     ("signed-unit", r"[\[(]-1(?:\.0?)?, ?1(?:\.0?)?[\])]|between -1 and 1"),
     (
         "unit",
-        r"(?:in|range|interval|within)\W{1,10}(?:math\W+)?[\[(]0(?:\.0?)?, ?1(?:\.0?)?[\])]|between 0 and 1|(?<!log[- ])probability",
+        r"(?:in|range|interval|within)\W{1,10}(?:math\W+)?[\[(]0(?:\.0?)?, ?1(?:\.0?)?[\])]"
+        r"|between 0 and 1|(?<!log[- ])probability",
     ),
     ("sorted", r"(?<!un)sorted|monotonic|increasing|ascending"),
     ("positive", r"\bpositive\b(?! (?:or|and|part))|non-?negative|greater than (?:0|zero)|>=? ?0\b|\bcounts\b"),
 ]
 _RANKS = [(1, r"vectors?\b(?! of)|one-dimensional"), (2, r"matrix|two-dimensional"), (3, r"three-dimensional")]
 _SHAPE = re.compile(
-    r"(?:shape|size)\W{0,4}(?:of |is |math\W+)?[(\[]([^()\[\]]{1,80})[)\]]|^\W*\(([^()]{1,60})\) +(?:nd)?array|[\"']([\w *.#]+)[\"']\]"
+    r"(?:shape|size)\W{0,4}(?:of |is |math\W+)?[(\[]([^()\[\]]{1,80})[)\]]"
+    r"|^\W*\(([^()]{1,60})\) +(?:nd)?array|[\"']([\w *.#]+)[\"']\]"
 )
 
 
@@ -171,7 +174,7 @@ def _from_name(name: str, knowledge: Mapping[str, Any]) -> Hint:
 
 def _from_type(text: str) -> list[str]:
     text = re.sub(r"callable\[.*|literal\[[^\]]*\]|default.*|, shape.*|\{.*\}", "", text.lower())
-    kinds = []
+    kinds: list[str] = []
     for kind, pattern in _TYPES:
         text, count = re.subn(pattern, " ", text)
         if count and not (kind == "ints" and {"array", "arrays"} & set(kinds)):

@@ -96,7 +96,7 @@ def _blame_narrower_right(evidence: Evidence) -> None:
         if comparison.right.failure
         and not is_call_mismatch(comparison.right.failure)
         and comparison.right.failure.type not in ("TypeError", "AttributeError")
-        and all(a.shape and a.dtype != "int64" or a.fill == "index" for a in arrays_in(comparison.sample))
+        and all((a.shape and a.dtype != "int64") or a.fill == "index" for a in arrays_in(comparison.sample))
     ]
     if evidence.agreed and len(plain) > len(evidence.agreed) / 4:
         written = evidence.judge.plan.claim.left is not None and len(plain) > len(evidence.agreed)
