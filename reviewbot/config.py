@@ -18,6 +18,7 @@ else:
     import tomli as tomllib
 
 FAIL_ON = ("error", "warning", "never")
+SANDBOX = ("auto", "require", "off")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Config:
     static: bool = False
     cache: bool = True
     require_execution: bool = False
+    sandbox: str = "auto"
 
     def excludes(self, path: str) -> bool:
         return any(matches(path, pattern) for pattern in self.exclude)

@@ -10,7 +10,7 @@ import click
 
 from reviewbot.atomic import write_atomically
 from reviewbot.change import inputs
-from reviewbot.config import FAIL_ON, Config, load_config
+from reviewbot.config import FAIL_ON, SANDBOX, Config, load_config
 from reviewbot.engine.fixes import apply_fixes
 from reviewbot.engine.options import check_options
 from reviewbot.engine.review import review
@@ -52,6 +52,9 @@ def _names(_context: click.Context, _option: click.Parameter, values: tuple[str,
     "--trace", metavar="COMMAND", help="Watch the project's own tests or examples, such as 'pytest tests/x.py'."
 )
 @click.option("--coverage", type=click.Path(path_type=Path), help="The project's coverage file: Cobertura XML or LCOV.")
+@click.option(
+    "--sandbox", type=click.Choice(SANDBOX), default="auto", help="How to confine reviewed code. [default: auto]"
+)
 @click.option("--require-execution", is_flag=True, help="Exit with status 2 if the project cannot be imported.")
 @click.option("-v", "--verbose", is_flag=True, help="List every claim with its verdict.")
 def check(**given: Any) -> int:
@@ -112,7 +115,9 @@ def _config(given: dict[str, Any], root: Path) -> Config:
     stored = load_config(root)
     config = replace(stored, **{name: given[name] for name in overriding if given[name] is not None})
     still_ignored = [name for name in stored.ignore if name not in (given["select"] or ())]
-    config = replace(config, cache=not given["no_cache"], ignore=(*still_ignored, *(given["ignore"] or ())))
+    config = replace(
+        config, cache=not given["no_cache"], sandbox=given["sandbox"], ignore=(*still_ignored, *(given["ignore"] or ()))
+    )
     for device in config.device:
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
             raise unknown("device", device, ("auto", "cpu", "cuda"))

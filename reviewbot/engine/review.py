@@ -22,6 +22,7 @@ from reviewbot.engine.workspace import native_names, workspace_for
 from reviewbot.errors import ReviewError
 from reviewbot.experiment import Experiment
 from reviewbot.finding import Finding, Report
+from reviewbot.runner import sandbox
 from reviewbot.runner.launch import Workspace
 from reviewbot.runner.pool import OUT_OF_BUDGET, Pool
 from reviewbot.source.project import Project
@@ -101,6 +102,8 @@ class _Run:
             if self._config.require_execution:
                 raise ReviewError(f"--require-execution: {message}")
             self._warnings.append(f"{message}; claims there were not run. Is --python the project's interpreter?")
+        if gaps := sandbox.gaps_in(pool.environment.get("sandbox", "")):
+            self._warnings.append(f"this system has no full sandbox: {gaps}")
         defaults: dict[str, Any] = {"python": None, "libraries": {}, "devices": [], "sandbox": "none"}
         return results, {**defaults, **pool.environment, "seed": self._config.seed, "reviewbot": __version__}
 
@@ -138,6 +141,7 @@ class _Run:
             paths = [subject.path for subject in subjects]
             scratch = self._scratch / ("head" if project is self._head else "base")
             native = native_names(self._change, self._head, self._base)
-            return workspace_for(tree, project, paths, self._config, scratch, self._scope.edited, native)
+            workspace = workspace_for(tree, project, paths, self._config, scratch, self._scope.edited, native)
+            return replace(workspace, settings={**workspace.settings, "sandbox": self._config.sandbox})
 
         return Pool(prepare, self._config, self._deadline)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import site
 import subprocess
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,16 @@ class Workspace:
     python: str
     tree: Path
     settings: Mapping[str, Any]
-    """The worker's first message; see `reviewbot.worker.session.Settings`."""
+    """The worker's first message; see `reviewbot.worker.session.Settings`. `sandbox` is for the launcher alone."""
+
+    @property
+    def sandbox(self) -> str:
+        """`auto`, `require` or `off`."""
+        return str(self.settings.get("sandbox", "auto"))
+
+    @property
+    def is_confined(self) -> bool:
+        return self.sandbox != "off" and sys.platform == "linux"
 
 
 def base_environment() -> dict[str, str]:
@@ -49,10 +59,16 @@ def base_environment() -> dict[str, str]:
 def launch(workspace: Workspace, scratch: Path, log: Path) -> subprocess.Popen[bytes]:
     """Starts a worker in a process group of its own. What it prints before it is ready goes to `log`."""
     environment = base_environment() | dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(scratch))
+    command = [workspace.python, str(BOOTSTRAP)]
+    if workspace.is_confined:
+        roots = (os.path.normpath(workspace.tree / root) for root in workspace.settings["roots"])
+        projects = [str(workspace.tree), *(root for root in roots if not Path(root).is_relative_to(workspace.tree))]
+        policy = [workspace.sandbox, os.path.realpath(log), os.path.expanduser("~"), *projects]
+        command = [workspace.python, "-I", "-S", str(BOOTSTRAP), *policy]
     try:
         with log.open("wb") as early_errors:
             return subprocess.Popen(
-                [workspace.python, str(BOOTSTRAP)],
+                command,
                 cwd=scratch,
                 env=environment,
                 stdin=subprocess.PIPE,

@@ -16,11 +16,14 @@ from pathlib import Path
 from typing import Any
 
 from reviewbot.errors import ReviewError
+from reviewbot.runner import sandbox
 from reviewbot.runner.launch import Workspace, launch
+from reviewbot.runner.usage import group_usage
 
 IMPORT_SECONDS = 300
 _MAX_MESSAGE_BYTES = 32 * 2**20
 _POLL_SECONDS = 0.1
+_MOST_PROCESSES = 256
 
 
 class WorkerLost(Exception):
@@ -30,6 +33,8 @@ class WorkerLost(Exception):
 class Worker:
     def __init__(self, workspace: Workspace, give_up: Callable[[], str | None]) -> None:
         """`give_up` is asked while waiting; a reason ends the wait."""
+        if not workspace.is_confined:
+            self._sandbox = sandbox.absent(workspace.sandbox)
         self._workspace = workspace
         self._give_up = give_up
         self._folder = tempfile.TemporaryDirectory(prefix="reviewbot-", ignore_cleanup_errors=True)
@@ -38,6 +43,7 @@ class Worker:
         self._process = launch(workspace, scratch, self._log)
         self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._ready = False
+        self._polls = 0
         self.files: set[str] = set()
         """Every file and folder on which its answers so far depend."""
         threading.Thread(target=self._read, daemon=True).start()
@@ -51,6 +57,8 @@ class Worker:
         if "imported" in reply:
             reply = self._receive(reply["imported"] * self._workspace.settings["timeout"])
         self.files.update(reply.pop("files", ()))
+        if isinstance(reply.get("environment"), dict):
+            reply["environment"]["sandbox"] = self._sandbox
         return reply
 
     def close(self) -> None:
@@ -66,8 +74,13 @@ class Worker:
         self._folder.cleanup()
 
     def _greet(self) -> None:
-        self._send(json.dumps({**self._workspace.settings, "tree": str(self._workspace.tree)}))
+        settings = {name: value for name, value in self._workspace.settings.items() if name != "sandbox"}
         try:
+            if self._workspace.is_confined:
+                # This line is written before any reviewed code can run, so it cannot be forged.
+                mechanisms, _, gaps = self._line(IMPORT_SECONDS).decode(errors="replace").strip().partition(";")
+                self._sandbox = sandbox.described(self._workspace.sandbox, mechanisms, gaps)
+            self._send(json.dumps({**settings, "tree": str(self._workspace.tree)}))
             self._receive(IMPORT_SECONDS)
         except WorkerLost as lost:
             if self._give_up():
@@ -90,8 +103,14 @@ class Worker:
         self._messages.put(b"")
 
     def _receive(self, seconds: float) -> dict[str, Any]:
+        line = self._line(seconds)
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(message := json.loads(line), dict):
+                return message
+        raise WorkerLost("it wrote over the worker's channel")
+
+    def _line(self, seconds: float) -> bytes:
         deadline = time.monotonic() + seconds
-        limit = self._workspace.settings["memory"]
         while True:
             try:
                 line = self._messages.get(timeout=_POLL_SECONDS)
@@ -101,23 +120,22 @@ class Worker:
                     raise WorkerLost(reason) from None
                 if time.monotonic() > deadline:
                     raise WorkerLost(f"it timed out after {seconds:g} s") from None
-                if self._private_memory() > limit * 2**20:
-                    raise WorkerLost(f"it used more than {limit} MiB of memory") from None
+                self._enforce_limits()
                 if self._process.poll() is not None and self._messages.empty():
                     raise WorkerLost(self._cause_of_death()) from None
         if not line:
             raise WorkerLost(self._cause_of_death())
-        with contextlib.suppress(ValueError, RecursionError):
-            if isinstance(message := json.loads(line), dict):
-                return message
-        raise WorkerLost("it wrote over the worker's channel")
+        return line
 
-    def _private_memory(self) -> int:
-        try:
-            _, resident, shared, *_ = map(int, Path(f"/proc/{self._process.pid}/statm").read_text().split())
-        except (OSError, ValueError):
-            return 0
-        return (resident - shared) * os.sysconf("SC_PAGE_SIZE")
+    def _enforce_limits(self) -> None:
+        limit = self._workspace.settings["memory"]
+        # Finding the worker's children means reading all of /proc, so it is done less often.
+        self._polls += 1
+        processes, memory = group_usage(self._process.pid, with_children=self._polls % 10 == 0)
+        if memory > limit * 2**20:
+            raise WorkerLost(f"it used more than {limit} MiB of memory")
+        if processes > _MOST_PROCESSES:
+            raise WorkerLost(f"it started more than {_MOST_PROCESSES} processes")
 
     def _cause_of_death(self) -> str:
         for _ in range(20):

@@ -15,9 +15,24 @@ def _start() -> None:
     package.__path__ = [os.path.dirname(here)]
     sys.modules["reviewbot"] = package
 
+    if sys.argv[1:]:
+        _confine_and_restart(*sys.argv[1:])
+
     from reviewbot.worker.serve import serve
 
     serve()
+
+
+def _confine_and_restart(*arguments):  # type: (*str) -> None
+    """Runs under `-I -S`, since even Python's own start-up can import reviewed code, such as a sitecustomize.py."""
+    from reviewbot.worker.sandbox.enter import enter
+
+    mode, outside, home = arguments[:3]
+    mechanisms, gaps = enter(outside, home, list(arguments[3:]))
+    os.write(1, (" + ".join(mechanisms) + ";" + ", ".join(gaps) + "\n").encode())
+    if gaps and mode == "require":
+        sys.exit(1)
+    os.execv(sys.executable, [sys.executable, os.path.abspath(__file__)])
 
 
 if __name__ == "__main__":
