@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import platform
 import sys
 from dataclasses import dataclass
@@ -51,6 +52,8 @@ class Session:
         self._failures: dict[str, str] = {}
         self._accelerators: dict[str, str] = {}
         self._used_cpu = False
+        for library in LIBRARIES.values():
+            os.environ.update(library.environment)
 
     def module(self, name: str) -> ModuleType:
         if name not in self._failures:

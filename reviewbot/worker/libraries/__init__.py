@@ -1,0 +1,37 @@
+"""The array libraries, behind one small interface. Each is imported only once reviewed code needs it."""
+
+from __future__ import annotations
+
+import random
+import sys
+
+from reviewbot.worker.libraries.base import Library, Shape
+from reviewbot.worker.libraries.jax import Jax
+from reviewbot.worker.libraries.numpy import NumPy
+from reviewbot.worker.libraries.torch import Torch
+
+__all__ = [
+    "LIBRARIES", "Jax", "Library", "NumPy", "Shape", "Torch", "library_of", "library_of_class", "loaded",
+    "seed_everything",
+]  # fmt: skip
+
+LIBRARIES: dict[str, Library] = {library.name: library for library in (Torch(), NumPy(), Jax())}
+
+
+def loaded() -> list[Library]:
+    return [library for library in LIBRARIES.values() if library.name in sys.modules]
+
+
+def library_of(value: object) -> Library | None:
+    return next((library for library in loaded() if library.owns(value)), None)
+
+
+def library_of_class(cls: object) -> Library | None:
+    """The library whose array class this is. A subclass has a constructor of its own, so it does not count."""
+    return next((library for library in loaded() if cls is library.array_class()), None)
+
+
+def seed_everything(seed: int) -> None:
+    random.seed(seed)
+    for library in loaded():
+        library.seed(seed)

@@ -1,0 +1,88 @@
+"""What the worker needs of an array library."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+Shape = tuple[int, ...]
+
+
+class Library(ABC):
+    name: str
+    alias: str
+    alias_module: str
+    import_line: str
+    type_words: str
+    """A pattern for how docs and annotations name its arrays."""
+    default_float: str
+    accelerated = False
+    """Whether its arrays can be put on a GPU."""
+    environment: ClassVar[dict[str, str]] = {}
+    """Variables that it reads when it is imported."""
+
+    @property
+    def module(self) -> Any:
+        return sys.modules.get(self.name) or importlib.import_module(self.name)
+
+    @abstractmethod
+    def array_class(self) -> Any: ...
+
+    def owns(self, value: object) -> bool:
+        return isinstance(value, self.array_class())
+
+    @abstractmethod
+    def literal(self, nested: str, dtype: str, device: str) -> str:
+        """Source for an array, from that of a nested list."""
+
+    @abstractmethod
+    def uniform(self, shape: Shape, seed: int, dtype: str, device: str) -> str:
+        """Source for seeded values in [0, 1), for arrays too large to write out."""
+
+    @abstractmethod
+    def strided(self, source: str, rank: int) -> str:
+        """Source for the same values in a layout that is not contiguous."""
+
+    @abstractmethod
+    def elements(self, array: Any) -> list[Any]: ...
+
+    def as_array(self, source: str) -> str:
+        return f"{self.alias}.asarray({source})"
+
+    def assert_close(self, left: str, right: str, rtol: float, atol: float, *, same_dtype: bool) -> str:
+        both = f"{left}, {right}"
+        return f"assert {self.alias}.allclose({both}, rtol={rtol}, atol={atol}, equal_nan=True), ({both})"
+
+    def dtype_source(self, dtype: str) -> str:
+        return f"{self.alias}.{dtype}"
+
+    def dtype_of(self, array: Any) -> str:
+        return str(array.dtype).rpartition(".")[2]
+
+    def defaults(self, dtype: str, device: str) -> list[str]:
+        """Statements that make new modules and arrays match the inputs."""
+        return []
+
+    def seed(self, seed: int) -> None:  # noqa: B027
+        pass
+
+    def seed_source(self, seed: int) -> str:
+        return ""
+
+    def probe(self, device: str, *, insist: bool) -> str:
+        """The device's name; raises if it does not work."""
+        raise RuntimeError(f"{self.name} runs only on the CPU")
+
+    def restore(self) -> bool:
+        """Resets global state. False if the process is beyond repair."""
+        return True
+
+    def survives_fork(self) -> bool:
+        """Whether a forked child could use it, in the state that it is in."""
+        return True
+
+    def random_state(self) -> object:
+        """A value that changes whenever its global generator is drawn from."""
+        return None

@@ -1,0 +1,93 @@
+"""PyTorch, on the CPU and on CUDA."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from reviewbot.worker.libraries.base import Library, Shape
+
+
+class Torch(Library):
+    name = alias = alias_module = "torch"
+    type_words = r"\b[Tt]ensors?\b"
+    import_line = "import torch"
+    default_float = "float32"
+    accelerated = True
+    _moved_default_device = False
+
+    def array_class(self) -> Any:
+        return self.module.Tensor
+
+    def literal(self, nested: str, dtype: str, device: str) -> str:
+        implied = dtype in ("float32", "int64", "bool", "complex64") and "[]" not in nested
+        return f"torch.tensor({nested}{self._options(None if implied else dtype, device)})"
+
+    def uniform(self, shape: Shape, seed: int, dtype: str, device: str) -> str:
+        moved = "" if (dtype, device) == ("float32", "cpu") else f".to({self._options(dtype, device)[2:]})"
+        return f"torch.rand({shape}, generator=torch.Generator().manual_seed({seed}), device='cpu'){moved}"
+
+    def _options(self, dtype: str | None, device: str) -> str:
+        return (f", dtype=torch.{dtype}" if dtype else "") + ("" if device == "cpu" else f', device="{device}"')
+
+    def strided(self, source: str, rank: int) -> str:
+        return f"{source}.mT.contiguous().mT" if rank > 1 else f"{source}.repeat_interleave(2)[::2]"
+
+    def elements(self, array: Any) -> list[Any]:
+        if array.layout != self.module.strided:
+            array = array.to_dense()
+        if array.is_quantized:
+            array = array.dequantize()
+        return list(array.detach().reshape(-1).tolist())
+
+    def as_array(self, source: str) -> str:
+        return f"torch.as_tensor({source})"
+
+    def assert_close(self, left: str, right: str, rtol: float, atol: float, *, same_dtype: bool) -> str:
+        lenient = "" if same_dtype else ", check_dtype=False, check_device=False"
+        return f"torch.testing.assert_close({left}, {right}, rtol={rtol}, atol={atol}, equal_nan=True{lenient})"
+
+    def defaults(self, dtype: str, device: str) -> list[str]:
+        self._moved_default_device |= device != "cpu"
+        precision = ["torch.set_default_dtype(torch.float64)"] if dtype == "float64" else []
+        return precision + ([] if device == "cpu" else [f'torch.set_default_device("{device}")'])
+
+    def seed(self, seed: int) -> None:
+        # Not manual_seed(), which queues a call with a traceback for every backend that is not started.
+        self.module.default_generator.manual_seed(seed)
+        if self.module.cuda.is_initialized():
+            self.module.cuda.manual_seed_all(seed)
+
+    def seed_source(self, seed: int) -> str:
+        return f"torch.manual_seed({seed})"
+
+    def probe(self, device: str, *, insist: bool) -> str:
+        if not insist and self.name not in sys.modules:
+            raise RuntimeError("the reviewed code does not use torch")
+        torch = self.module
+        if not torch.backends.cuda.is_built():
+            raise RuntimeError(f"torch {torch.__version__} is built without CUDA")
+        # A driver can be listed and still fail, so only a real kernel counts.
+        (torch.ones(2, device=device) * 2).sum().item()
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+        return str(torch.cuda.get_device_name(device))
+
+    def restore(self) -> bool:
+        torch = self.module
+        try:
+            torch.set_default_dtype(torch.float32)
+            torch.set_grad_enabled(True)
+            if self._moved_default_device:
+                torch.set_default_device(None)
+            if torch.cuda.is_initialized():
+                torch.cuda.synchronize()  # After a device-side assert every later call fails.
+        except Exception:
+            return False
+        return True
+
+    def survives_fork(self) -> bool:
+        return not self.module.cuda.is_initialized()
+
+    def random_state(self) -> object:
+        # The seed and the position in the stream come first; the whole state is slow to read.
+        return self.module.default_generator.get_state()[:64].tolist()
