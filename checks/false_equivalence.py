@@ -5,34 +5,46 @@ size, layout, dtype and arguments, and a difference is shrunk to a small reprodu
 "same as", aliases, in-place and out-of-place versions, "should be replaced with", and a method whose documentation is
 "See <function>". A condition such as "with ``dim=0``" limits the inputs. Negations and hedges are no claims.
 
+Reference code in a block is run like any other side. Gradients are compared where both sides are differentiable.
+"Returns a view" and "always copies" are tested by changing the input and watching the result.
+
 Bad:
 
     import torch
 
     def spread(x: torch.Tensor) -> torch.Tensor:
-        """Equivalent to ``x.std()``."""
-        return (x - x.mean()).square().mean().sqrt()
+        """Equivalent to ``x.var()``."""
+        return (x - x.mean()).square().mean()
 
 Good:
 
     import torch
 
     def spread(x: torch.Tensor) -> torch.Tensor:
-        """Equivalent to ``x.std(correction=0)``."""
-        return (x - x.mean()).square().mean().sqrt()
+        """Equivalent to ``x.var(correction=0)``."""
+        return (x - x.mean()).square().mean()
 '''
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
+from reviewbot.claims.storage import StorageClaim, storage_claims
 from reviewbot.claims.verify import Located, claims_in
-from reviewbot.experiment import Probe
+from reviewbot.experiment import Experiment, Probe
+from reviewbot.finding import Claim, Finding
+from reviewbot.source.python import Definition
 from reviewbot.subject import Subject
+
+NAME = "false-equivalence"
 
 
 def check_file(subject: Subject) -> Iterator[Probe]:
-    return map(_compare, claims_in(subject))
+    yield from map(_compare, claims_in(subject))
+    for definition in subject.definitions():
+        if doc := definition.doc:
+            yield from (_watch_storage(subject, definition, claim) for claim in storage_claims(doc.text, doc.sections))
 
 
 def _compare(claim: Located) -> Probe:
@@ -41,4 +53,39 @@ def _compare(claim: Located) -> Probe:
     outcome = yield claim.experiment()
     if outcome.data.get("verdict") == "broken" or "fault" not in outcome.data:
         return [claim.record(outcome)]
-    return [claim.record(outcome), claim.finding("false-equivalence", outcome.data["fault"])]
+    return [claim.record(outcome), claim.finding(NAME, outcome.data["fault"])]
+
+
+def _watch_storage(subject: Subject, definition: Definition, claim: StorageClaim) -> Probe:
+    assert definition.doc
+    target, text = subject.target(definition), f"this returns a {'view' if claim.shared else 'copy'}"
+    place: dict[str, Any] = {
+        "check": NAME,
+        "path": subject.path,
+        "line": definition.doc.line_at(claim.start),
+        "symbol": target.symbol,
+    }
+    outcome = yield Experiment("storage", target, {"shared": claim.shared})
+    devices, fault = tuple(outcome.data.get("devices", ())), outcome.data.get("fault")
+    if not fault:
+        return [
+            Claim(
+                **place,
+                text=text,
+                verdict="undecided" if outcome.undecided else "held",
+                reason=outcome.undecided,
+                devices=devices,
+            )
+        ]
+    return [
+        Claim(**place, text=text, verdict="refuted", devices=devices, failed_on=(fault["device"],)),
+        Finding(
+            **place,
+            **fault,
+            kind="storage",
+            severity="error",
+            end_line=place["line"],
+            claim=text,
+            highlight=claim.words,
+        ),
+    ]

@@ -47,7 +47,7 @@ class Subject:
 
     def target(self, definition: Definition) -> Target:
         root, module = self.project.module_of(self.path)
-        qualname = "" if definition.documents else definition.qualname
+        qualname = "" if definition.documents else definition.lends_doc_to or definition.qualname
         return Target(root, module, qualname, self.symbol(definition), definition.doc.text if definition.doc else "")
 
 

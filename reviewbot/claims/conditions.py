@@ -28,7 +28,7 @@ _DESCRIPTION = rf"(?P<words>(?:an? )?(?:(?:{_QUALITY},? ?)+(?:{_NOUN} ?)*|vector
 def read_condition(text: str, sentence: Sentence, parameters: Collection[str]) -> Condition:
     condition = Condition()
     for clause in re.split(r"[,;:]| and | but (?=if|when)", re.sub(r"[()*]", " ", text)):
-        if clause := re.sub(rf"(?i)^(?:only |and )?{OPENER}\b ?", "", " ".join(clause.split())):
+        if clause := re.sub(rf"(?i)^(?:(?:only |and )?{OPENER}\b ?|and$)", "", " ".join(clause.split())):
             read = _clause(clause, sentence, parameters)
             condition += read or Condition(unread=sentence.written(clause))
     return condition
@@ -49,7 +49,8 @@ def _clause(clause: str, sentence: Sentence, parameters: Collection[str]) -> Con
 
     def matched(pattern: str) -> re.Match[str] | None:
         found = re.fullmatch(pattern, clause, re.IGNORECASE)
-        return found if found and ("name" not in found.groupdict() or code(found["name"]) in parameters) else None
+        name = found and found.groupdict().get("name")
+        return found if not name or code(name) in parameters else None
 
     if re.fullmatch(rf"(?:the (?:option|argument|default) )?{CODE}|\w+ ?= ?\S+", clause):
         return _expression(code(clause.rpartition(" ")[2] if "⟦" in clause else clause), parameters)
@@ -77,6 +78,10 @@ def _clause(clause: str, sentence: Sentence, parameters: Collection[str]) -> Con
 
 
 def _expression(code: str, parameters: Collection[str]) -> Condition | None:
+    if interval := re.fullmatch(r"(\w+) *\\in *([(\[])([^,]+), *([^,]+)([)\]])", code):
+        name, opening, low, high, closing = interval.groups()
+        code = f"{low} {'<' if opening == '(' else '<='} {name} {'<' if closing == ')' else '<='} {high}"
+    code = code.replace("\\infty", "1e999")
     if bindings := assignments(code):
         return Condition(bindings) if bindings.keys() <= set(parameters) else None
     match tree.body if (tree := parsed(code)) else []:

@@ -81,7 +81,9 @@ class _Reader:
                 inherited = statement.claim.condition
                 yield statement
         if not verbs:
-            yield from filter(None, [self._pointer(), self._pair(), *map(self._identity, re.finditer(CODE, text))])
+            yield from filter(
+                None, [self._pointer(), self._pair(), self._reference(), *map(self._identity, re.finditer(CODE, text))]
+            )
 
     def _span(self, mark: str) -> Span:
         return self._sentence.spans[int(mark)]
@@ -211,6 +213,17 @@ class _Reader:
             return None
         return Statement(Equivalence("see", None, side), None, span)
 
+    def _reference(self) -> Statement | None:
+        """A block of code whose own first comment says that it is equivalent."""
+        mark = re.search(rf"{CODE}$", self._sentence.text)
+        span = self._span(mark[1]) if mark else None
+        comment = span and span.role == "block" and phrases.REFERENCE_COMMENT.match(span.code)
+        if not (span and comment and self._section != "examples" and (side := side_of(span, self._variables))):
+            return None
+        condition = read_condition(comment["condition"], self._sentence, self._documented.parameters)
+        claim = Equivalence("equivalent", None, side, condition, self._doubt(condition, None, "this function"))
+        return Statement(claim, None, span)
+
     def _pair(self) -> Statement | None:
         """ "``a`` and ``b`` are equivalent", or "the following are equivalent" above two lines of code."""
         text = self._sentence.text
@@ -244,13 +257,13 @@ class _Reader:
         ):
             return None
         if syntax_slip(span.code):
-            return Statement(Equivalence("equivalent", None, Side(span.code), doubt="it is an identity"), None, span)
+            return Statement(Equivalence("identity", None, Side(span.code)), None, span)
         sides = identity_sides(span.code)
         if sides is None:
             return None
         words = f"{phrases.FILLER.sub(' ', head)}, {phrases.HARMLESS_TAIL.sub('', tail)}"
         condition = read_condition(words, sentence, self._documented.parameters)
-        return Statement(Equivalence("equivalent", *sides, condition, self._doubt(condition, sides[0], "")), span, span)
+        return Statement(Equivalence("identity", *sides, condition, self._doubt(condition, sides[0], "")), span, span)
 
 
 def identity_sides(code: str) -> tuple[Side, Side] | None:

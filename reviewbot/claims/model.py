@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Form = Literal["equivalent", "alias", "see", "in-place", "out-of-place", "replacement"]
+Form = Literal["equivalent", "alias", "see", "in-place", "out-of-place", "replacement", "identity"]
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,12 @@ class Equivalence:
     condition: Condition = field(default_factory=Condition)
     doubt: str = ""
     """Why a difference between the sides would not show the docstring to be wrong."""
+
+    @property
+    def is_reference(self) -> bool:
+        """Whether the right side ends in the definition of a function, which stands for the whole op."""
+        unindented = re.findall(r"(?m)^[^\s#)].*", self.right.code)
+        return self.left is None and bool(unindented) and unindented[-1].startswith("def ")
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> Equivalence:

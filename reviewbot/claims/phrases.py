@@ -18,6 +18,7 @@ RELATIONS: dict[Form, str] = {
     "see": "is the method form of",
     "in-place": "is the in-place version of",
     "out-of-place": "is the out-of-place version of",
+    "identity": "==",
     "replacement": "can be replaced with",
 }
 VERB_FORMS: tuple[Form, ...] = ("alias", "in-place", "out-of-place", "replacement")
@@ -106,10 +107,15 @@ HARMLESS_TAIL = _pattern(r"""
         |i\.e\.|that is|which|to get)(?!\w).*
     |,? \b(?:to within|within|up to) (?:numerical|round\w*|floating|machine)\b.*
     |[,;]? \bsee\b.*
+    |^ ?\)\W*$
     |^ in (?:NumPy|SciPy|PyTorch|torch)\b
 """)
 
 QUALIFICATION = _pattern(r"""
     ^(?:however|but|except|unlike|the (?:only |main )?(?:difference|exception))\b
     |\bdiffers?\b|\bonly (?:holds|true|valid)
+""")
+
+REFERENCE_COMMENT = _pattern(r"""
+    # (?:\w+ ){0,4}(?:equivalent to (?:the following|this)(?: code)?|reference implementation)(?P<condition>[^\n:]*)
 """)

@@ -39,9 +39,7 @@ class Located:
 
     @property
     def line(self) -> int:
-        """Where the claim starts: at its left side, unless that is a paragraph away from the right."""
-        left, right = self.statement.left, self.statement.right
-        return self.lines(left if left and right.role == "block" else right)[0]
+        return self.lines(self.statement.left)[0]
 
     def slip(self) -> tuple[Span, str] | None:
         """The side whose syntax is wrong, and how."""
@@ -92,6 +90,6 @@ def claims_in(subject: Subject) -> Iterator[Located]:
             is_method = definition.kind == "method" or (
                 definition.kind == "attached" and (owner[:1].isupper() or owner == "ndarray")
             )
-            documented = Documented(definition.name, definition.parameters, is_method, generic_inputs)
+            documented = Documented(definition.public_name, definition.parameters, is_method, generic_inputs)
             for statement in equivalences(doc.text, doc.sections, documented):
                 yield Located(subject.file, doc, subject.target(definition), statement)

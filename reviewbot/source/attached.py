@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 
@@ -51,3 +51,15 @@ def _from_call(call: ast.Call, assigned: str | None, knowledge: Mapping[str, Any
             yield (f"/{owner}.{name}" if owner else f".{name}"), text
         case [documented, text] if spelled := assigned or dotted(documented):
             yield spelled, text
+
+
+def lent_docs(statements: Iterable[ast.stmt]) -> Iterator[tuple[str, str]]:
+    """Each private name whose docstring is assigned to a public one, with that name."""
+    for statement in statements:
+        if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Attribute):
+            lender, borrower = (
+                (dotted(statement.value) or "").split("."),
+                (dotted(statement.targets[0]) or "").split("."),
+            )
+            if lender[1:] == borrower[1:] == ["__doc__"] and lender[0][0] == "_" != borrower[0][0]:
+                yield lender[0], borrower[0]

@@ -58,13 +58,14 @@ class Project:
         if definition.documents:
             return definition.documents
         root, module = self.module_of(path)
-        top = definition.qualname.partition(".")[0]
+        qualname = definition.lends_doc_to or definition.qualname
+        top = qualname.partition(".")[0]
         parts = module.split(".")
         for length in range(1, len(parts)):
             package = ".".join(parts[:length])
             if self._origin(root, package, top, set()) == (path, top):
-                return f"{package}.{definition.qualname}"
-        return f"{module}.{definition.qualname}"
+                return f"{package}.{qualname}"
+        return f"{module}.{qualname}"
 
     def resolve(self, path: str, name: str) -> tuple[str, Definition] | None:
         """The file and definition behind a dotted name as the file at `path` spells it, following imports."""

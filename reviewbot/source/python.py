@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from reviewbot.errors import UnreadableFile
-from reviewbot.source.attached import attached_docs, dotted
+from reviewbot.source.attached import attached_docs, dotted, lent_docs
 from reviewbot.source.docstring import Docstring, DocstringReader
 from reviewbot.source.file import SourceFile
 
@@ -34,10 +34,16 @@ class Definition:
     reader: DocstringReader = field(repr=False)
     documents: str | None = None
     """For a docstring attached to an object of another module: that object's dotted name."""
+    lends_doc_to: str | None = None
+    """For a private function: the public name that is given its docstring, by `public.__doc__ = _private.__doc__`."""
 
     @property
     def name(self) -> str:
         return self.qualname.rpartition(".")[2]
+
+    @property
+    def public_name(self) -> str:
+        return self.lends_doc_to or self.name
 
     @cached_property
     def doc(self) -> Docstring | None:
@@ -128,12 +134,24 @@ class PythonModule:
         self, body: list[ast.stmt], parent: Definition | None, reader: DocstringReader
     ) -> Iterator[Definition]:
         prefix = f"{parent.qualname}." if parent else ""
+        borrowers = {} if parent else dict(lent_docs(flattened(body)))
         for node in flattened(body):
             end = node.end_lineno or node.lineno
             if isinstance(node, Function | ast.ClassDef):
                 first = min(part.lineno for part in [node, *node.decorator_list])
                 kind: Any = "class" if isinstance(node, ast.ClassDef) else "method" if parent else "function"
-                definition = Definition(kind, prefix + node.name, node, first, end, parent, _doc_node(node), reader)
+                definition = Definition(
+                    kind,
+                    prefix + node.name,
+                    node,
+                    first,
+                    end,
+                    parent,
+                    _doc_node(node),
+                    reader,
+                    None,
+                    borrowers.get(node.name),
+                )
                 yield definition
                 if isinstance(node, ast.ClassDef):
                     yield from self._definitions_in(node.body, definition, reader)

@@ -26,7 +26,7 @@ class Code:
     body: str = ""
 
     def __str__(self) -> str:
-        return self.body if self.body and "\n" not in self.body else self.result
+        return self.body if self.body and "\n" not in self.body and self.result.isidentifier() else self.result
 
     def assigning(self, name: str) -> list[str]:
         return [*self.body.splitlines(), f"{name} = {self.result}"]
@@ -79,7 +79,10 @@ class Trial:
                 seed_everything(seed)
             if code.body:
                 exec(_compiled(code.body, "exec"), scope)
-            result = snapshot(eval(_compiled(code.result, "eval"), scope))
+            value = eval(_compiled(code.result, "eval"), scope)
+            if value is NotImplemented:
+                raise TypeError("the operands are not supported")
+            result = snapshot(value)
         except MemoryError:
             raise
         except Exception as error:

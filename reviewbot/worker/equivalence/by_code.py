@@ -45,7 +45,7 @@ class _Planner:
         self._parameters.pop(RECEIVER, None)
         self._parameters |= {parameter.name: (target, parameter) for parameter in form}
         self._aliases: list[str] = []
-        self._doubt = ""
+        self._doubt = self._omitted = ""
         self._exact = claim.right.marked and (claim.left is None or claim.left.marked)
         self._unknown: Broken | None = None
 
@@ -66,7 +66,9 @@ class _Planner:
         code = right.code(written.targets if written else [])
         code = replace(code, body="\n".join(filter(None, [*self._aliases, code.body])))
         examples = [] if written else [(self._target, self._form)]
-        return Plan(claim, self._inputs, left, lambda _: code, examples, self._doubt, self._exact, self._unknown)
+        return Plan(
+            claim, self._inputs, left, lambda _: code, examples, self._doubt, self._exact, self._unknown, self._omitted
+        )
 
     def _named_call(self, written: Program) -> Program:
         """ "``f(x, 0)`` is equivalent to `g`" leaves g's arguments to the reader: they are the variables."""
@@ -93,7 +95,7 @@ class _Planner:
         generic = [name for name in right.free_names if name in self._namespace.knowledge["generic-inputs"]]
         unused = [name for name in arrays if name not in right.free_names]
         if len(unused) > 1 or (unused and not set(generic) - inputs.variables.keys()):
-            self._doubt = f"it does not say what becomes of {unused[0]}"
+            self._omitted = unused[-1]
         elif not named & {*inputs.variables, *inputs.built, *generic} and (inputs.variables or inputs.built):
             self._doubt = "it names none of the parameters"
         return lambda present: Code(call.source(present))
@@ -101,7 +103,7 @@ class _Planner:
     def _written_left(self, left: Program, right: Program) -> Render:
         variables = [name for name in left.free_names if not self._bind(name, left, "left")]
         for name in variables:
-            if left.is_called(name):
+            if left.is_called(name) or (name[0].isupper() and name[1:].islower() and name not in self._parameters):
                 raise Undecided(f"{name} could not be resolved")
         hints = {**self._hints_from_calls(right, variables), **self._hints_from_calls(left, variables)}
         owner = self._target.owner or (self._target.value if self._forward else None)
@@ -116,9 +118,19 @@ class _Planner:
             if name not in variables:
                 self._doubt = f"its left side does not pass {name}"
                 self._inputs.fix(name, source)
+        if self._claim.form == "identity":
+            self._limit_identity(left)
         self._inputs.has_modules |= self._forward is not None
         code = left.code([])
         return lambda _: code
+
+    def _limit_identity(self, left: Program) -> None:
+        """An identity is written as mathematics: `len(a)` takes a vector, and `n` or `s` a value that fits."""
+        for name, hint in self._inputs.variables.items():
+            if f"len({name})" in left.source:
+                self._inputs.variables[name] = replace(hint, ranks=(1,), shapes=(), insisted=True)
+            elif set(hint.kinds) & {"int", "ints", "shape", "size"}:
+                self._doubt = f"{name} may have to fit the other arguments"
 
     def _own_hint(self, name: str) -> Hint:
         if name in self._parameters:

@@ -38,7 +38,7 @@ def plans_by_name(claim: Equivalence, target: Api, namespace: Namespace) -> Iter
             inputs.call_of(left, left_spelt, form, vary, bindings), extra=claim.left.extra if claim.left else ()
         )
         other, doubt = _mirrored(call, left, right, right_spelt, inputs)
-        other = replace(other, extra=claim.right.extra)
+        other = _with_extra(other, claim.right.extra, right)
         first = RECEIVER if left.owner else next(iter(inputs.variables), "")
         sides = (
             _rendering(call, first * (claim.form == "in-place")),
@@ -46,6 +46,8 @@ def plans_by_name(claim: Equivalence, target: Api, namespace: Namespace) -> Iter
         )
         if claim.form == "see" and left.owner and not library_of_class(left.owner) and left.name != right.name:
             doubt = "it may only point to related documentation"
+        if claim.left and any(parameter.stars for parameter in form):
+            doubt = "it does not say which arguments the two sides share"
         yield Plan(claim, inputs, *sides, [(left, form), (right, form)], doubt, exact=False)
 
 
@@ -132,6 +134,18 @@ def _mirrored(call: Call, left: Api, right: Api, spelt: str, inputs: Inputs) -> 
         constructor = Call(spelt, tuple(p for p in passed if p not in for_call), variables=variables)
         return Call(constructor, tuple(for_call), variables=variables), doubt
     return Call(spelt, tuple(passed), variables=variables), doubt
+
+
+def _with_extra(call: Call, extra: tuple[str, ...], api: Api) -> Call:
+    """Where the claim gives a required argument by name, the left side's fill the required ones that remain."""
+    given = {text.partition("=")[0] for text in extra}
+    required = [p.name for p in api.forms[0] if p.default is None and not p.stars and p.name != RECEIVER]
+    if given.isdisjoint(required[:-1]):
+        return replace(call, extra=extra)
+    positional = [call.variables.get(p.name, p.name) for p in call.form if p.default is None]
+    pairs = zip((name for name in required if name not in given), positional, strict=False)
+    optional = tuple(parameter for parameter in call.form if parameter.default is not None)
+    return replace(call, form=optional, extra=(*extra, *(f"{name}={variable}" for name, variable in pairs)))
 
 
 def _wrapped_array(inputs: Inputs, right: Api) -> str:

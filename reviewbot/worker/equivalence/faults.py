@@ -65,6 +65,8 @@ def refutation(judge: Judge, failing: Comparison) -> Fault:
 
 
 def _has_weights(judge: Judge, sample: Sample) -> bool:
+    if judge.plan.builds_weights:
+        return True
     if not (judge.plan.inputs.built or any(isinstance(value, Build) for value in sample.values())):
         return False
     trial, code = judge.trial(sample), judge.plan.left(sample)
@@ -131,8 +133,10 @@ def _cause(
         )
     if failure.attribute and failure.attribute[1] in program.attributes:
         owner, name = failure.attribute
-        if not isinstance(owner, int | float | list | tuple | type(None)) and plan.exact:
-            return "unknown-attribute", "error", name, nearest_names(name, dir(owner))
+        nearest = nearest_names(name, dir(owner))
+        # With no working left side, the variable's type is only a guess, unless a near miss bears it out.
+        if plan.exact and not isinstance(owner, int | float | list | tuple | None) and (nearest or side == "right"):
+            return "unknown-attribute", "error", name, nearest
     elif (
         plan.exact
         and is_call_mismatch(failure)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import itertools
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from reviewbot.finding import Severity
@@ -13,7 +15,7 @@ from reviewbot.worker.compare import Difference, Numbers, difference, is_informa
 from reviewbot.worker.equivalence.plan import Plan
 from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.inputs.values import Sample, arrays_in, in_double_precision
-from reviewbot.worker.libraries import Library
+from reviewbot.worker.libraries import Library, library_of_class
 from reviewbot.worker.trial import Code, Run, Trial
 
 _ORDINARY_DTYPES = ("float32", "float64", "int64", "bool")
@@ -58,7 +60,7 @@ class Judge:
 
         self._compares_values = not involves("uninitialised-ops")
         self._breaks_ties = involves("tie-ops")
-        self._non_unique = involves("non-unique-ops")
+        self.is_non_unique = involves("non-unique-ops")
         in_place = target.name.endswith("_") or re.search(
             r"(?i)\bin[- ]?place\b|\bmodif|\boverwrit|\bmutat", target.doc
         )
@@ -104,6 +106,8 @@ class Judge:
         if left.result is None or right.result is None:
             return replace(result, status="right-fails" if left.result else "left-fails" if right.result else "unclear")
         found = difference(left.result, right.result, values=self._compares_values)
+        if found and found.kind == "dtype" and self.plan.claim.form == "identity":
+            found = None
         if found and self._is_limit_of_in_place(found):
             return result if found.kind != "dtype" else replace(result, status="agree")
         if found and found.kind == "incomparable":
@@ -127,15 +131,18 @@ class Judge:
     def _graded(self, raw: Comparison) -> Comparison:
         found, arrays = raw.found, arrays_in(raw.sample)
         if found and found.kind != "dtype":
-            if self.is_random(raw):
+            if not self.plan.builds_weights and self.is_random(raw):
                 return replace(raw, status="unclear", remark="it is random, and the two sides draw different numbers")
             if found.kind == "values" and (dismissed := self._dismissed(raw, found)):
                 return dismissed
-        if edge := self._edge(raw):
-            return replace(raw, severity="note", remark=edge)
-        if found and found.kind == "values" and found.gap < _SMALL_GAP and self._has_unstated_epsilon():
-            return replace(raw, severity="note", remark="by a small constant that the claim leaves out")
         data = [array.dtype for array in arrays if array.fill != "index" and array.dtype != "bool"]
+        edge = self._edge(raw)
+        if raw.kind == "dtype" and (edge or "int64" in data) and self.plan.claim.form not in ("alias", "see"):
+            return replace(raw, status="agree")  # Each op promotes such inputs in its own way.
+        if edge:
+            return replace(raw, severity="note", remark=edge)
+        if found and found.kind == "values" and found.gap < _SMALL_GAP and self.has_unstated_epsilon():
+            return replace(raw, severity="note", remark="by a small constant that the claim leaves out")
         documented = any(hint.dtype == "int" for hint in self.plan.inputs.variables.values())
         if data and "int64" in data and not documented:
             return replace(raw, severity="note" if raw.kind == "dtype" else "warning", remark="on integers")
@@ -152,7 +159,7 @@ class Judge:
         )
         if self._breaks_ties and tied and isinstance(found.left, Numbers) and "int" in (found.left.dtype or "int"):
             return replace(raw, status="unclear")
-        if self._non_unique:
+        if self.is_non_unique:
             return replace(raw, status="unclear", remark="its result is unique only up to signs or order")
         precise = in_double_precision(raw.sample)
         same_op = self.plan.claim.form == "alias" and any(array.fill == "singular" for array in arrays)
@@ -176,11 +183,27 @@ class Judge:
             return "on 0-d input"
         if unusual := [array.dtype for array in arrays if array.dtype not in _ORDINARY_DTYPES and array.data is None]:
             return f"on {unusual[0]} input"
+        grown = (
+            self.plan.claim.form == "in-place" and arrays and getattr(raw.left.result, "shape", ()) != arrays[0].shape
+        )
+        if (raw.kind == "shape" or grown) and self._broadcasts([array.shape for array in arrays]):
+            return "where its arguments broadcast"
         return "where a value overflows or is undefined" if raw.found and raw.found.extreme else ""
 
-    def _has_unstated_epsilon(self) -> bool:
-        source = self._target.doc
+    def _broadcasts(self, shapes: list[tuple[int, ...]]) -> bool:
+        """Whether the arrays differ in shape only by broadcasting, and not because they are documented so."""
+        promised = any(hint.shapes for hint in self.plan.inputs.variables.values())
+        columns = itertools.zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1)
+        return len(set(shapes)) > 1 and all(len({*sizes} - {1}) < 2 for sizes in columns) and not promised
+
+    @cached_property
+    def source(self) -> str:
+        """The documented callable's docstring and code, and for a method those of its class."""
         with contextlib.suppress(OSError, TypeError):
-            source += inspect.getsource(self._target.owner or self._target.value)
+            if not library_of_class(self._target.owner):
+                return self.doc + inspect.getsource(self._target.owner or self._target.value)
+        return self.doc
+
+    def has_unstated_epsilon(self) -> bool:
         epsilon = r"(?i)eps|\de-0?[4-9]|\de-\d\d"
-        return bool(re.search(epsilon, source)) and not re.search(epsilon, self.plan.claim.right.code)
+        return bool(re.search(epsilon, self.source)) and not re.search(epsilon, self.plan.claim.right.code)

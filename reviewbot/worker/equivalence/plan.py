@@ -31,6 +31,10 @@ class Plan:
     """Every name in it is surely the one that was meant, so a call that does not fit is the docstring's fault."""
     unknown: Broken | None = None
     """Stands only if the left side runs."""
+    omitted: str = ""
+    """An input that the right side does not mention."""
+    builds_weights: bool = False
+    """Each side builds the same module from the same seed, which does not make the op random."""
 
 
 class Broken(Exception):

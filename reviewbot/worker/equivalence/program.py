@@ -40,6 +40,7 @@ class Program:
             stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
             stored |= {n.arg for n in nodes if isinstance(n, ast.arg)}
             stored |= {(n.asname or n.name).partition(".")[0] for n in nodes if isinstance(n, ast.alias)}
+            stored |= {n.name for n in nodes if isinstance(n, ast.FunctionDef)}
             targets = [t for t in getattr(statement, "targets", [getattr(statement, "target", None)]) if t]
             assigned = {
                 n.id for t in targets for n in ast.walk(t) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)

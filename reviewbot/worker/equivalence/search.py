@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -9,9 +10,8 @@ from functools import partial
 
 from reviewbot.finding import SEVERITY_RANK
 from reviewbot.worker.equivalence.judge import Comparison, Judge
-from reviewbot.worker.inputs.examples import example_calls
 from reviewbot.worker.inputs.hints import literal_or_none
-from reviewbot.worker.inputs.sampler import Sampler
+from reviewbot.worker.inputs.sampler import TRIES, Sampler
 from reviewbot.worker.inputs.shrink import shrink
 from reviewbot.worker.inputs.values import Array, Literal, Sample, arrays_in, map_arrays, with_float_dtype
 from reviewbot.worker.trial import Failure, Run
@@ -65,13 +65,15 @@ def gather(judge: Judge, seed: int, wanted: int) -> Evidence:
         latest[:] = [run] if run and run.result else []
         return bool(latest)
 
-    for sample in Sampler(inputs.variables, inputs.optional, judge.library, seed).search(left_works, wanted):
-        evidence.add(judge.compare(sample, left=latest[0]))
-        if evidence.is_settled or judge.plan.unknown:
-            return evidence
-    if len(evidence.agreed) < _CONTROLS:
-        for sample in _from_examples(judge):
-            evidence.add(judge.compare(sample))
+    # Examples are the slower source, so they are read only when the blind search finds too little.
+    for variables in itertools.chain([inputs.variables], inputs.from_examples(judge.plan.examples)):
+        tries = TRIES if variables is inputs.variables else TRIES // 6
+        for sample in Sampler(variables, inputs.optional, judge.library, seed).search(left_works, wanted, tries):
+            evidence.add(judge.compare(sample, left=latest[0]))
+            if evidence.is_settled or judge.plan.unknown:
+                return evidence
+        if len(evidence.agreed) >= _CONTROLS:
+            break
     _vary_controls(evidence)
     return evidence
 
@@ -111,28 +113,6 @@ def smallest(judge: Judge, failing: Comparison) -> Comparison:
 def _failure_type(comparison: Comparison) -> tuple[str, str] | None:
     failure = comparison.left.failure or comparison.right.failure
     return (failure.type, "".join(filter(str.isalpha, failure.message))[:30]) if failure else None
-
-
-def _from_examples(judge: Judge) -> Iterator[Sample]:
-    inputs = judge.plan.inputs
-    for api, form in judge.plan.examples:
-        for call in example_calls(api.doc, api.name, inputs.namespace):
-            given = call.bound(form) or {}
-            sample = {}
-            for name, hint in inputs.variables.items():
-                if len(hint.choices) == 1 and not hint.kinds:
-                    sample[name] = Literal(hint.choices[0])
-                elif name in given:
-                    sample[name] = given[name]  # type: ignore[assignment]
-                elif name not in inputs.optional and hint.default and hint.default != "<default>":
-                    sample[name] = Literal(hint.default)
-            if inputs.variables.keys() - inputs.optional <= sample.keys():
-                whole: Sample = dict(sample)
-                yield whole
-                yield map_arrays(
-                    whole, lambda array: replace(array, data=None, fill="positive") if array.is_float else array
-                )
-                yield with_float_dtype(whole, "float64")
 
 
 def _vary_controls(evidence: Evidence) -> None:

@@ -72,6 +72,8 @@ class Api:
         forms = [_typed(form, schemas) for form in documented] + schemas
         distinct = {tuple((p.annotation, p.default is None) for p in form): form for form in reversed(forms)}
         fallback = [inspected] if inspected is not None else [(*receiver, Parameter("x")), receiver]
+        if inspected and any(p.stars == 2 for p in inspected) and self.sections.parameters:
+            fallback = [(*receiver, *self._from_entries())]
         return [form for form in forms if form in distinct.values()][:_MOST_FORMS] or fallback
 
     @property
@@ -124,6 +126,12 @@ class Api:
         if self.owner:
             parameters[: bool(parameters) and not parameters[0].stars] = [Parameter(RECEIVER)]
         return tuple(parameters)
+
+    def _from_entries(self) -> Iterator[Parameter]:
+        """For a signature that hides behind `*args, **kwargs`."""
+        for entry in self.sections.parameters:
+            optional = re.search(r"(?i)optional|default", f"{entry.type} {entry.description}")
+            yield Parameter(entry.name, "<default>" if optional else None)
 
     def _schemas(self) -> Iterator[Form]:
         torch = sys.modules.get("torch")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from reviewbot.worker.inputs.api import RECEIVER, Api, Form
+from reviewbot.worker.inputs.examples import example_calls
 from reviewbot.worker.inputs.hints import Hint
 from reviewbot.worker.inputs.values import Sample, arrays_in
 from reviewbot.worker.libraries import Library, library_of_class
@@ -51,6 +52,7 @@ class Inputs:
         self.optional: set[str] = set()
         self.built: dict[str, Call] = {}
         self.has_modules = False
+        self._constructors: list[tuple[Api, Form, Mapping[str, str]]] = []
 
     def add(self, api: Api, form: Form, vary: Collection[str] | None = None, fix: Collection[str] = ()) -> Form:
         """Makes variables for the required parameters, and for the optional ones in `vary` (None: all of them).
@@ -81,6 +83,7 @@ class Inputs:
             if parameter.default is None or parameter.name in mentioned:
                 self.variables[names[parameter.name]] = constructor.hint(parameter, self.namespace)
         self.built[name] = Call(self.namespace.spell(owner), form, variables=names)
+        self._constructors.append((constructor, form, names))
         self.has_modules |= constructor.instance_call() is not None
 
     def call_of(
@@ -96,6 +99,27 @@ class Inputs:
         self.has_modules = True
         constructor = Call(spelt, self.add(api, tuple(p for p in form if not p.stars), vary, fix))
         return Call(constructor, self.add(forward, forward.forms[0], vary, fix))
+
+    def from_examples(self, callables: Sequence[tuple[Api, Form]]) -> Iterator[dict[str, Hint]]:
+        """The variables again, with those that an example of these callables, or of a constructor, passes pinned."""
+        documents = " \n\n".join(api.doc for api, _ in callables)
+        built = [
+            given
+            for api, form, names in self._constructors
+            for given in self._passed(api, f"{documents}\n\n{api.doc}", form, names)
+        ]
+        passed = [given for api, form in callables for given in self._passed(api, api.doc, form, {})]
+        for given in [*({**first, **other} for first in built[:1] or [{}] for other in passed), *built]:
+            fixed = {name for name, hint in self.variables.items() if len(hint.choices) == 1 and not hint.kinds}
+            yield {
+                name: hint if name in fixed else replace(hint, given=given.get(name))
+                for name, hint in self.variables.items()
+            }
+
+    def _passed(self, api: Api, doc: str, form: Form, names: Mapping[str, str]) -> Iterator[Sample]:
+        for call in example_calls(doc, api.name, self.namespace):
+            if given := call.bound(form):
+                yield {names.get(name, name): value for name, value in given.items()}
 
     def fix(self, name: str, source: str) -> None:
         self.variables[name] = Hint(choices=(source,))

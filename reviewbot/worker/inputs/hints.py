@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from reviewbot.markup.signatures import Parameter, split_arguments
+from reviewbot.worker.inputs.values import Value
 
 _TYPES = [
     ("arrays", r"(?:sequence|list|tuple|iterable)s?(?: of |\[)[^,|]*?(?:tensor|array(?:_like)?)s?\b\]?|tensor\??\[\]"),
@@ -67,6 +68,8 @@ class Hint:
     fill: str | None = None
     dtype: str | None = None
     """`float`, `int` or `complex`, where the documentation says."""
+    given: Value | None = None
+    """The value that an example passes."""
     insisted: bool = False
     """The constraints are a claim's own condition, so they hold even if no input then works."""
     callee: str = ""

@@ -15,6 +15,7 @@ from reviewbot.worker.libraries import Library, Shape
 _FILLS = ("normal",) * 5 + ("positive", "positive", "unit", "unit", "ties", "ties", "wide", "definite", "definite")
 _ORDERED = (("min", "max"), ("low", "high"), ("lo", "hi"), ("lower", "upper"), ("start", "end"), ("start", "stop"))
 _CPU_SECONDS = 4
+TRIES = 900
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Sampler:
             (name for name, hint in variables.items() if {"array", "arrays"} & {*(hint.kinds or hint.guesses)}), None
         )
 
-    def search(self, works: Callable[[Sample], bool], wanted: int, tries: int = 900) -> Iterator[Sample]:
+    def search(self, works: Callable[[Sample], bool], wanted: int, tries: int = TRIES) -> Iterator[Sample]:
         """Yields up to `wanted` distinct samples, each right after `works` has accepted it."""
         found: list[_Recipe] = []
         seen = set()
@@ -145,6 +146,8 @@ class _Drawer:
 
     def draw(self, name: str, hint: Hint, rng: random.Random) -> Value:
         scene = self._scene
+        if hint.given:
+            return self._given(hint.given)
         hint = hint.unconstrained() if scene.relaxed else hint
         kinds = (
             [*hint.kinds * 2, *hint.guesses] if scene.guessing else [*hint.kinds] or [*hint.guesses[: not hint.choices]]
@@ -174,6 +177,19 @@ class _Drawer:
         if kind in ("size", "int", "dim") and name in self._symbols:
             return Literal(str(self._symbols[name]))
         return Literal(repr(self._plain(kind, hint, rng)))
+
+    def _given(self, value: Value) -> Value:
+        """An example's value, or other numbers in its shape."""
+        scene = self._scene
+        if not isinstance(value, Array):
+            return value
+        if self._main is None:
+            self._main = value.shape
+        if value.is_float and scene.dtype != "int64":
+            value = replace(value, dtype=scene.dtype)
+        return (
+            replace(value, data=None, fill=scene.fill, seed=scene.seed) if value.is_float and not scene.alike else value
+        )
 
     def _plain(self, kind: str, hint: Hint, rng: random.Random) -> object:
         shape = self._scene.shape() if self._main is None else self._main

@@ -13,7 +13,9 @@ from reviewbot.experiment import Target
 from reviewbot.finding import SEVERITY_RANK
 from reviewbot.worker.equivalence.by_code import plans_by_code
 from reviewbot.worker.equivalence.by_name import plans_by_name
+from reviewbot.worker.equivalence.by_reference import plan_by_reference
 from reviewbot.worker.equivalence.faults import Fault, missing_name, never_runs, refutation
+from reviewbot.worker.equivalence.gradients import gradient_fault
 from reviewbot.worker.equivalence.judge import Comparison, Judge
 from reviewbot.worker.equivalence.plan import Broken, Plan
 from reviewbot.worker.equivalence.search import Evidence, gather, is_call_mismatch, on_device
@@ -58,7 +60,12 @@ def _decide(session: Session, claim: Equivalence, api: Api, namespace: Namespace
     namespace.use_library(library)
     by_name = claim.right.is_name and (claim.left is None or claim.left.is_name)
     try:
-        plans = list(plans_by_name(claim, api, namespace) if by_name else plans_by_code(claim, api, namespace, library))
+        if by_name:
+            plans = list(plans_by_name(claim, api, namespace))
+        elif claim.is_reference:
+            plans = [plan_by_reference(claim, api, namespace)]
+        else:
+            plans = list(plans_by_code(claim, api, namespace, library))
     except Broken as broken:
         return _broken(missing_name(broken, namespace))
     wanted = max((_SAMPLES_BY_NAME if claim.form != "equivalent" and by_name else _SAMPLES_BY_CODE) // len(plans), 16)
@@ -95,11 +102,12 @@ def _blame_narrower_right(evidence: Evidence) -> None:
         for comparison in evidence.right_failures
         if comparison.right.failure
         and not is_call_mismatch(comparison.right.failure)
-        and comparison.right.failure.type not in ("TypeError", "AttributeError")
+        and comparison.right.failure.type not in ("TypeError", "AttributeError", "AssertionError")
         and all((a.shape and a.dtype != "int64") or a.fill == "index" for a in arrays_in(comparison.sample))
     ]
-    if evidence.agreed and len(plain) > len(evidence.agreed) / 4:
-        written = evidence.judge.plan.claim.left is not None and len(plain) > len(evidence.agreed)
+    claim = evidence.judge.plan.claim
+    if evidence.agreed and len(plain) > (0 if claim.is_reference else len(evidence.agreed) / 4):
+        written = claim.is_reference or (claim.left is not None and len(plain) > len(evidence.agreed))
         evidence.blame(
             replace(plain[0], severity="warning" if written else "note", remark="for some shapes or arguments")
         )
@@ -112,7 +120,7 @@ def _verdict(by_device: dict[str, list[Evidence]]) -> dict[str, Any]:
     failing.sort(key=lambda pair: -SEVERITY_RANK[pair[1].severity])
     first = next(iter(by_device.values()))
     plan = (failing[0][0] if failing else first[0]).judge.plan
-    doubt = plan.claim.doubt or plan.doubt
+    doubt = plan.claim.doubt or plan.doubt or (plan.omitted and f"it does not say what becomes of {plan.omitted}")
     needed = _LEAST_AGREEMENTS if any(hint.kinds or hint.guesses for hint in plan.inputs.variables.values()) else 1
     held_on = [
         device for device, found in by_device.items() if sum(len(evidence.agreed) for evidence in found) >= needed
@@ -143,6 +151,9 @@ def _verdict(by_device: dict[str, list[Evidence]]) -> dict[str, Any]:
         return _undecided(next(iter(reasons), "too few inputs were found on which both sides run"))
     if re.search(_NEVER_GENERATED, plan.claim.condition.unread):
         return _undecided(doubt)
+    faults = (gradient_fault(evidence, held_on[0]) for evidence in first if not doubt)
+    if gradients := next(filter(None, faults), None):
+        return {"verdict": "refuted", "devices": held_on, "failed_on": held_on[:1], "fault": gradients}
     if not failing:
         return {"verdict": "held", "devices": held_on}
     fault = {} if doubt else {"fault": refutation(evidence.judge, worst)}

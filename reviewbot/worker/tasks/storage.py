@@ -1,0 +1,100 @@
+"""Tests whether a result is a view of its input, by changing the input and watching the result."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from reviewbot.experiment import Target
+from reviewbot.worker.compare import Numbers
+from reviewbot.worker.equivalence.by_name import spell_target
+from reviewbot.worker.inputs.api import Api
+from reviewbot.worker.inputs.calls import Inputs
+from reviewbot.worker.inputs.sampler import Sampler
+from reviewbot.worker.inputs.shrink import shrink
+from reviewbot.worker.inputs.values import Array, Sample, map_arrays
+from reviewbot.worker.libraries import Library
+from reviewbot.worker.namespace import Namespace
+from reviewbot.worker.session import Session, Undecided
+from reviewbot.worker.trial import Code
+
+_SAMPLES = 24
+
+
+def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str, Any]:
+    value = session.load(target)
+    namespace = Namespace(session, target)
+    api = Api.of(value, target.symbol.rpartition(".")[2], namespace.holder(), target.doc)
+    libraries = namespace.libraries(target.doc + str(api.forms))
+    if not libraries or not (callable(value) or api.owner):
+        raise Undecided("it documents nothing that can be called on an array")
+    if altered := session.loader.altered_natively(target.module, [api.name]):
+        raise Undecided(f"the change may alter {altered} in native code, which is not built")
+    namespace.use_library(libraries[0])
+    watcher = _Watcher(api, Inputs(namespace), libraries[0], arguments["shared"])
+    found = list(
+        Sampler(watcher.inputs.variables, watcher.inputs.optional, libraries[0], session.settings.seed).search(
+            watcher.is_telling, _SAMPLES, 300
+        )
+    )
+    if not found:
+        raise Undecided("no array input was found on which it gives an array")
+    if "contiguous" not in target.doc or not arguments["shared"]:
+        found += [map_arrays(sample, lambda array: replace(array, strided=True)) for sample in found]
+    devices = [device for device in session.devices if device == "cpu" or libraries[0].accelerated]
+    for device in devices:
+        if failing := next((sample for sample in found if watcher.refutes(sample, device)), None):
+            return {"devices": devices, "fault": watcher.fault(failing, device)}
+    if not devices:
+        raise Undecided(f"{libraries[0].name} runs only on the CPU")
+    return {"devices": devices}
+
+
+class _Watcher:
+    def __init__(self, api: Api, inputs: Inputs, library: Library, shared: bool) -> None:
+        self.inputs = inputs
+        self._library = library
+        self._shared = shared
+        self._call = inputs.call_of(api, "" if api.owner else spell_target(api, inputs.namespace), api.forms[0])
+
+    def is_telling(self, sample: Sample) -> bool:
+        return self._follows(sample, "cpu") is not None
+
+    def refutes(self, sample: Sample, device: str) -> bool:
+        return self._follows(sample, device) == (not self._shared)
+
+    def fault(self, sample: Sample, device: str) -> dict[str, Any]:
+        sample = shrink(
+            sample, self.inputs.variables, self.inputs.optional, lambda smaller: self.refutes(smaller, device)
+        )
+        call, main = self._call.source(sample), _main(sample)
+        ending = (
+            f"before = result.tolist()\n{main} += 1\nassert result.tolist() {'!=' if self._shared else '=='} before"
+        )
+        effect = "a copy: it does not change" if self._shared else "no copy: it changes"
+        layout = " that is not contiguous" if getattr(sample[main], "strided", False) else ""
+        return {
+            "message": f"`{call}` gives {effect} with an input `{main}`{layout}",
+            "repro": self.inputs.trial(sample, self._library, device).script([("result", Code(call))], ending),
+            "device": device,
+        }
+
+    def _follows(self, sample: Sample, device: str) -> bool | None:
+        """Whether the result changes with the input. None if this sample cannot tell."""
+        main = _main(sample)
+        array = sample.get(main)
+        # A conversion, as from integers to floats, has to copy.
+        if not isinstance(array, Array) or array.dtype != self._library.default_float or self.inputs.built:
+            return None
+        body = f"result = {self._call.source(sample)}"
+        trial = self.inputs.trial(sample, self._library, device)
+        before, after = (trial.run(Code("result", code)).result for code in (body, f"{body}\n{main} += 1"))
+        if not (isinstance(before, Numbers) and isinstance(after, Numbers) and before.shape and before.values):
+            return None
+        converted = before.dtype != array.dtype or any(map(math.isnan, before.values))
+        return None if converted else before.values != after.values
+
+
+def _main(sample: Sample) -> str:
+    return next((name for name, value in sample.items() if isinstance(value, Array)), "")
