@@ -43,7 +43,8 @@ NAME = "false-equivalence"
 def check_file(subject: Subject) -> Iterator[Probe]:
     yield from map(_compare, claims_in(subject))
     for definition in subject.definitions():
-        if doc := definition.doc:
+        on_arrays = definition.kind != "class" and (definition.parent is None or definition.parent.name == "Tensor")
+        if on_arrays and (doc := definition.doc):
             yield from (_watch_storage(subject, definition, claim) for claim in storage_claims(doc.text, doc.sections))
 
 

@@ -19,7 +19,7 @@ _VALUE = r"(?P<value>⟦\d+⟧|-?\d+(?:\.\d+)?|true|false|none|zero|one|'[^']*'|
 _WORDS = {"true": "True", "false": "False", "none": "None", "zero": "0", "one": "1"}
 _QUALITY = (
     r"(?:[0-5][- ]?d(?:im\w*)?|(?:one|two|three)-dimensional|square|positive|non-?negative|sorted|real(?:-valued)?"
-    r"|non-complex|floating[- ]point|float|integer|monotonically increasing)"
+    r"|non-complex|complex|floating[- ]point|float|integer|monotonically increasing)"
 )
 _NOUN = r"(?:tensors?|arrays?|inputs?|values|numbers|vectors?|matri(?:x|ces)|arguments|data)"
 _DESCRIPTION = rf"(?P<words>(?:an? )?(?:(?:{_QUALITY},? ?)+(?:{_NOUN} ?)*|vectors?|matri(?:x|ces)))"
@@ -67,7 +67,7 @@ def _clause(clause: str, sentence: Sentence, parameters: Collection[str]) -> Con
     if found := matched(rf"{_NAME} (?:is|are) {_DESCRIPTION}") or matched(rf"{_DESCRIPTION} ?{_NAME}"):
         return Condition(inputs={code(found["name"]): found["words"]}, ordinary_only=True)
     if found := matched(rf"(?:working on |(?:all )?(?:the )?(?:inputs?|arrays|tensors) (?:is|are) )?{_DESCRIPTION}"):
-        return Condition(inputs={"*": found["words"].replace("non-complex", "")}, ordinary_only=True)
+        return Condition(inputs={"*": found["words"]}, ordinary_only=True)
     if re.fullmatch(
         r"(?i)(?:there (?:are|is) )?no `?nan`?s?(?: values)?(?: in .{1,20})?|finite \w+", sentence.written(clause)
     ):

@@ -104,7 +104,10 @@ class _Reader:
             return None
         right_span = self._span(found["code"]) if found["code"] else self._plain_name(found)
         right = side_of(right_span, self._variables)
-        prefix = head[: subject.start("subject")]
+        if right and found["of"] and not re.match(r"(?:np|numpy|scipy|torch)\.", right.code):
+            right = replace(right, code=f"{found['of'].lower().removeprefix('py')}.{right.code}", marked=False)
+        # An aside in brackets stands by itself.
+        prefix = re.sub(r"^.*\((?=[^()]*$)" if subject["code"] else "^", "", head[: subject.start("subject")])
         left_span = self._span(subject["code"]) if subject["code"] else None
         left, condition = None, Condition()
         if left_span and (bound := assignments(left_span.code)) and bound.keys() <= set(self._documented.parameters):
@@ -119,7 +122,12 @@ class _Reader:
         if right is None or not self._is_about_target(left, right, bool(left_span or condition.bindings), verb, prefix):
             return None
         right, tail = self._with_arguments(right, tail)
-        prefix = phrases.FILLER.sub(" ", re.sub(r"^[\w.]+ : ", "", prefix) if self._section == "see also" else prefix)
+        if self._section == "see also":
+            prefix = re.sub(r"^[\w.]+ : ", "", prefix)
+        axes = phrases.LAST_AXES.fullmatch(tail) if right.is_name else None
+        if axes:
+            right = replace(right, extra=(*right.extra, "dim=(-2, -1)" if axes["two"] else "dim=-1"))
+            condition, tail = condition + Condition(only_required=True, unread=tail.strip()), ""
         limits = self._limits(prefix, tail, subject)
         condition += limits if limits != Condition() else inherited
         claim = Equivalence(form, left, right, condition, self._doubt(condition, left, subject["subject"]))
@@ -173,7 +181,7 @@ class _Reader:
             prefix = ""  # "Computes the norm, equivalent to ...": the summary describes the whole callable.
         if subject["subject"] == "" and re.search(r"\band $", prefix) and re.search(rf"\b{OPENER}\b", tail):
             prefix = ""  # "It does this for A and is equivalent to ... for B": each half has its own condition.
-        tail = phrases.HARMLESS_TAIL.sub("", tail)
+        prefix, tail = phrases.FILLER.sub(" ", prefix), phrases.HARMLESS_TAIL.sub("", tail)
         if tail.strip(" ,;:()") and not re.match(rf"(?i)[ ,(]*(?:only )?(?:{OPENER}\b|by default)", tail):
             return read_condition(prefix, sentence, parameters) + Condition(unread=sentence.written(tail.strip(" ,;")))
         return read_condition(f"{prefix}, {tail}", sentence, parameters)

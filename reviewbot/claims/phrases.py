@@ -50,7 +50,7 @@ VERB = _pattern(r"""
 OBJECT = re.compile(
     r":* (?:(?:calling|using|doing|computing|running|writing|a call to) )?"
     r"(?:the (?:function |method |call |expression |following(?: \w+){0,2}:* )?)?"
-    r"(?:(?:(?:NumPy|SciPy|PyTorch|torch)'s )?⟦(?P<code>\d+)⟧"
+    r"(?:(?:(?P<of>NumPy|SciPy|PyTorch|torch)'s )?⟦(?P<code>\d+)⟧"
     r"|(?P<library>NumPy|numpy|torch)'s (?P<owned>[a-z_]\w*)(?= function|$|,)"
     r"|(?P<plain>(?:np|numpy|torch|scipy|F|nn)(?:\.\w+)+|[A-Z][a-z]+(?:[A-Z\d][a-z\d]*)+)(?=$|[,;)]))"
 )
@@ -108,6 +108,7 @@ HARMLESS_TAIL = _pattern(r"""
     |,? \b(?:to within|within|up to) (?:numerical|round\w*|floating|machine)\b.*
     |[,;]? \bsee\b.*
     |^ ?\)\W*$
+    |(?<=\w) and (?:to )?⟦\d+⟧ (?:for|if|when) .*
     |^ in (?:NumPy|SciPy|PyTorch|torch)\b
 """)
 
@@ -118,4 +119,9 @@ QUALIFICATION = _pattern(r"""
 
 REFERENCE_COMMENT = _pattern(r"""
     # (?:\w+ ){0,4}(?:equivalent to (?:the following|this)(?: code)?|reference implementation)(?P<condition>[^\n:]*)
+""")
+
+LAST_AXES = _pattern(r"""
+    ,? (?:but (?:\w+ ){0,2}|along |over )the (?:(?P<two>last two|two last)|last) (?:dimensions?|axes|axis)
+    (?: by default)?
 """)

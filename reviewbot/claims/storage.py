@@ -34,7 +34,8 @@ _CONDITION = re.compile(
 _EXCEPTION = {
     True: re.compile(r"(?i)(?<!without )(?<!no )(?<!never )(?<!not )(?<!zero-)\bcop(?:y|ies|ied)\b|\bclone"),
     False: re.compile(
-        r"(?i)\bno copy|not (?:be )?cop|original object|same object|\bview\b|already|in[- ]?place|\bcopy ?[=:(]|``?copy`"
+        r"(?i)\bno copy|not (?:be )?cop|original object|same object"
+        r"|\bview\b|already|in[- ]?place|\bcopy ?[=:(]|``?copy`"
     ),
 }
 

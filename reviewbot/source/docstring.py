@@ -167,8 +167,10 @@ def _escaped(match: re.Match[str]) -> str:
 
 
 def _dedent(pieces: list[Piece]) -> list[Piece]:
-    rows = "".join(text for text, _ in pieces).expandtabs(4).split("\n")[1:]
-    margin = min((len(row) - len(row.lstrip(" ")) for row in rows if row.strip()), default=0)
+    first, *rows = "".join(text for text, _ in pieces).replace("\t", "    ").split("\n")
+    # Where the first line opens a block, only the closing quotes show the margin.
+    counted = [row for row in rows if row.strip()] + rows[-1:] * first.rstrip().endswith(":")
+    margin = min((len(row) - len(row.lstrip(" ")) for row in counted), default=0)
     result: list[Piece] = []
     to_strip = _MAX_TEXT
     for text, line in pieces:

@@ -182,8 +182,8 @@ def _gaps(left: list[Any], right: list[Any]) -> list[float]:
     scale = scale_of(left + right)
     gaps = []
     for a, b in zip(left, right, strict=True):
-        if a == b or (cmath.isnan(a) and cmath.isnan(b)):
-            continue
+        if a == b or (cmath.isnan(a) and not cmath.isfinite(b)) or (cmath.isnan(b) and not cmath.isfinite(a)):
+            continue  # Whether infinities cancel to NaN depends on the order of operations.
         if not (cmath.isfinite(a) and cmath.isfinite(b)) or max(abs(a), abs(b)) > 1e10:
             if not cmath.isclose(a, b, rel_tol=RTOL):
                 gaps.append(math.inf)

@@ -63,7 +63,7 @@ class _Planner:
                 self._explain(name, right)
         if right.is_notation or (written and written.is_notation):
             self._doubt, self._exact = "it may be notation rather than code", False
-        code = right.code(written.targets if written else [])
+        code = right.code([name for name in written.targets if name != "_"] if written else [])
         code = replace(code, body="\n".join(filter(None, [*self._aliases, code.body])))
         examples = [] if written else [(self._target, self._form)]
         return Plan(
@@ -89,7 +89,10 @@ class _Planner:
             (),
             named | (on_self if self._forward else on_self - self._parameters.keys()),
         )
-        if isinstance(call.callee, Call):
+        unexplained = [
+            n for n in right.free_names if n not in inputs.variables and (n == RECEIVER or self._is_attribute(n))
+        ]
+        if isinstance(call.callee, Call) and unexplained:
             inputs.built[RECEIVER], call = call.callee, replace(call, callee=RECEIVER)
         arrays = [p.name for p in call.form if p.name in inputs.variables and _is_array(inputs.variables[p.name])]
         generic = [name for name in right.free_names if name in self._namespace.knowledge["generic-inputs"]]
@@ -121,7 +124,9 @@ class _Planner:
         if self._claim.form == "identity":
             self._limit_identity(left)
         self._inputs.has_modules |= self._forward is not None
-        code = left.code([])
+        # In `_, s, _ = f(x)` only `s` is claimed.
+        kept = [name for name in left.targets if name != "_"]
+        code = Code(", ".join(kept), left.source) if "_" in left.targets and kept else left.code([])
         return lambda _: code
 
     def _limit_identity(self, left: Program) -> None:

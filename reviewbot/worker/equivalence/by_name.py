@@ -79,7 +79,13 @@ def _callable(side: Side, which: str, claim: Equivalence, neighbour: Api, namesp
         raise Undecided(f"{side.code} is not callable")
     if found.value is neighbour.value and side.code == name == neighbour.name and not side.extra and which == "right":
         raise Undecided(f"{side.code} could not be told from the documented function itself")
-    return api, side.code
+    # The full name of a library's function cannot be hidden by a parameter that is spelt alike.
+    spelt = (
+        namespace.spell(found.value, name)
+        if side.code == name and name in {p.name for p in neighbour.forms[0]}
+        else side.code
+    )
+    return api, spelt
 
 
 def _optional_names(api: Api, form: Form) -> list[str]:
@@ -138,6 +144,7 @@ def _mirrored(call: Call, left: Api, right: Api, spelt: str, inputs: Inputs) -> 
 
 def _with_extra(call: Call, extra: tuple[str, ...], api: Api) -> Call:
     """Where the claim gives a required argument by name, the left side's fill the required ones that remain."""
+    extra = tuple(re.sub(r"^\w+(?==)", lambda name: _keyword_for(name[0], api) or name[0], text) for text in extra)
     given = {text.partition("=")[0] for text in extra}
     required = [p.name for p in api.forms[0] if p.default is None and not p.stars and p.name != RECEIVER]
     if given.isdisjoint(required[:-1]):

@@ -6,7 +6,7 @@ import math
 import re
 from dataclasses import replace
 
-from reviewbot.worker.compare import assertion, describe, difference, leaves
+from reviewbot.worker.compare import Group, Numbers, assertion, describe, difference, leaves
 from reviewbot.worker.equivalence.faults import Fault
 from reviewbot.worker.equivalence.judge import Judge
 from reviewbot.worker.equivalence.search import Evidence
@@ -19,7 +19,7 @@ _DELIBERATE = r"(?i)gradient|backward|differentia|no_grad|inference_mode|straigh
 # The sine gives each element another weight: a plain sum has no gradient through softmax, for one.
 _GRADIENTS = """\
 def gradients(result, inputs):
-    outputs = [part for part in (result if isinstance(result, tuple) else [result]) if torch.is_tensor(part)]
+    outputs = [part for part in (result if isinstance(result, (tuple, list)) else [result]) if torch.is_tensor(part)]
     loss = sum(part.sin().sum().real for part in outputs if part.requires_grad) + 0 * sum(x.sum() for x in inputs)
     return torch.autograd.grad(loss, inputs)"""
 
@@ -31,7 +31,9 @@ def gradient_fault(evidence: Evidence, device: str) -> Fault | None:
         return None
     if says_otherwise and not judge.plan.claim.is_reference:
         return None
-    usable = [c.sample for c in evidence.agreed if not (c.left.mutated or c.right.mutated) and _is_smooth(c.sample)]
+    usable = [
+        c.sample for c in evidence.agreed if _gives_tensors(c.left) and _gives_tensors(c.right) and _is_smooth(c.sample)
+    ]
     for sample in usable[:: max(len(usable) // _SAMPLES, 1)]:
         # With four digits no value lies on a kink, where each op may pick its own subgradient.
         sample = in_double_precision(map_arrays(sample, lambda array: replace(array, digits=4)))
@@ -52,6 +54,12 @@ def _smallest(judge: Judge, sample: Sample, device: str, fault: Fault) -> Sample
         return bool(again and again["message"].count("raises") == fault["message"].count("raises"))
 
     return shrink(sample, judge.plan.inputs.variables, judge.plan.inputs.optional, fails_alike)
+
+
+def _gives_tensors(run: Run) -> bool:
+    result = run.result
+    parts = result.children.values() if isinstance(result, Group) and result.kind == "sequence" else [result]
+    return not run.mutated and all(isinstance(part, Numbers) and part.library == "torch" for part in parts)
 
 
 def _is_smooth(sample: Sample) -> bool:

@@ -50,10 +50,9 @@ class Judge:
         self._target = target
         self.doc = target.doc
         claim, knowledge = plan.claim, plan.inputs.namespace.knowledge
-        self.words = {
-            target.name,
-            *re.findall(r"(\w+)\b(?!=)", f"{claim.left.code if claim.left else ''} {claim.right.code}"),
-        }
+        sides = filter(None, (claim.left, claim.right))
+        self.words = {target.name, *(name for side in sides for name in re.findall(r"(\w+)(?:\(|$)", side.code))}
+        """The names of the ops that take part."""
 
         def involves(entry: str) -> bool:
             return any(re.fullmatch(pattern, word) for pattern in knowledge[entry] for word in self.words)

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from reviewbot.claims.model import Equivalence
 from reviewbot.worker.inputs.api import Api, Form
 from reviewbot.worker.inputs.calls import Inputs
+from reviewbot.worker.inputs.values import Sample
 from reviewbot.worker.trial import Code
 
-Render = Callable[[Collection[str]], Code]
+Render = Callable[[Sample], Code]
 """A side's code, given the variables that a sample has."""
 
 SYNONYMS = {"dim": "axis", "axis": "dim", "keepdim": "keepdims", "keepdims": "keepdim", "dims": "axes", "axes": "dims"}

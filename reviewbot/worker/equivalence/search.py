@@ -74,8 +74,18 @@ def gather(judge: Judge, seed: int, wanted: int) -> Evidence:
                 return evidence
         if len(evidence.agreed) >= _CONTROLS:
             break
+    if evidence.left_ran and not evidence.right_ran:
+        evidence.right_ran = _runs_outside_the_hints(judge, seed)
     _vary_controls(evidence)
     return evidence
+
+
+def _runs_outside_the_hints(judge: Judge, seed: int) -> bool:
+    """Before code is said never to run, it gets the inputs that a misread shape or range may have kept from it."""
+    inputs = judge.plan.inputs
+    variables = {name: hint.unconstrained() for name, hint in inputs.variables.items()}
+    sampler = Sampler(variables, inputs.optional, judge.library, seed)
+    return any(sampler.search(lambda sample: judge.compare(sample).status in ("agree", "differ"), 1, TRIES // 6))
 
 
 def on_device(evidence: Evidence, device: str) -> Evidence:
@@ -133,7 +143,7 @@ def _vary_controls(evidence: Evidence) -> None:
                 evidence.blame(replace(varied, severity="warning", remark=remark))
             if evidence.is_settled:
                 return
-    for control in [] if evidence.worst or claim.condition.ordinary_only else controls[:2]:
+    for control in [] if evidence.worst or claim.condition.ordinary_only or claim.form == "identity" else controls[:2]:
         for sample in _edges(control, same_op=claim.form == "alias"):
             if (edge := judge.compare(sample)).status == "differ":
                 evidence.blame(replace(edge, severity="note"))

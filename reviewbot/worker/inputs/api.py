@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import inspect
 import re
 import sys
@@ -13,7 +14,7 @@ from typing import Any
 from reviewbot.markup.sections import Sections, parse_sections
 from reviewbot.markup.signatures import Parameter, signature_lines
 from reviewbot.worker.inputs.hints import Hint, constrained, hint_for, mentions
-from reviewbot.worker.libraries import library_of_class
+from reviewbot.worker.libraries import LIBRARIES, library_of_class
 from reviewbot.worker.namespace import Namespace
 
 Form = tuple[Parameter, ...]
@@ -89,6 +90,8 @@ class Api:
         kind_text, description = (entry.type, entry.description) if entry else ("", "")
         hint = hint_for(parameter, kind_text, description, knowledge)
         wanted = self._class_of(parameter, kind_text)
+        if wanted and issubclass(wanted, enum.Enum):
+            return Hint(choices=tuple(f"{namespace.spell(wanted)}.{name}" for name in wanted.__members__))
         if wanted and depth < 2 and (inner := _instance_hint(wanted, namespace, depth + 1)).callee:
             return replace(inner, default=parameter.default)
         required = [p.name for p in self.forms[0] if p.name != RECEIVER]
@@ -104,7 +107,8 @@ class Api:
                 and module
                 and found.__module__.partition(".")[0] == module.__name__.partition(".")[0]
             ):
-                return None if library_of_class(found) or inspect.isabstract(found) else found
+                native = found.__module__ in LIBRARIES and not inspect.isfunction(found.__init__)
+                return None if native or inspect.isabstract(found) else found
         return None
 
     def _inspected(self) -> Form | None:

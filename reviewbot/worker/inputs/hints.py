@@ -121,6 +121,10 @@ def constrained(hint: Hint, text: str) -> Hint:
     """Adds what the text says about shape, values and dtype."""
     lower = text.lower()
     shapes = tuple(filter(None, (_dims(next(filter(None, groups))) for groups in _SHAPE.findall(text))))
+    if "shape" in lower:  # The word is not repeated before each alternative.
+        shapes = tuple(
+            dict.fromkeys([*shapes, *filter(None, map(_dims, re.findall(r"`\(([^()`]*,[^()`]*)\)`", text)))])
+        )
     ranks = {int(digit) for digit in re.findall(r"\b([0-5])[- ]?d(?:im\w*)?\b", lower)}
     ranks |= {rank for rank, words in _RANKS if re.search(words, lower)}
     if ranks and re.search(r"at least|or (?:more|higher)|batch|stack of|\bn-d\b", lower):
@@ -129,6 +133,8 @@ def constrained(hint: Hint, text: str) -> Hint:
         shapes = (("*", "n", "n") if len(ranks) > 1 else ("n", "n"),)
     fill = next((name for name, words in _FILLS if re.search(words, lower)), hint.fill)
     dtype = "float" if re.search(r"float|\breal\b", lower) else "int" if re.search(r"\binteger", lower) else None
+    if re.fullmatch(r"\W*(?:an? )?complex(?:[- ]\w+){0,2}\W*", lower):
+        dtype = "complex"
     return replace(
         hint,
         ranks=tuple(sorted(ranks)) or hint.ranks,

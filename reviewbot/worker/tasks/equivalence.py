@@ -17,14 +17,15 @@ from reviewbot.worker.equivalence.by_reference import plan_by_reference
 from reviewbot.worker.equivalence.faults import Fault, missing_name, never_runs, refutation
 from reviewbot.worker.equivalence.gradients import gradient_fault
 from reviewbot.worker.equivalence.judge import Comparison, Judge
-from reviewbot.worker.equivalence.plan import Broken, Plan
+from reviewbot.worker.equivalence.plan import Broken, Plan, Render
 from reviewbot.worker.equivalence.search import Evidence, gather, is_call_mismatch, on_device
 from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.inputs.hints import constrained
-from reviewbot.worker.inputs.values import arrays_in
+from reviewbot.worker.inputs.values import Array, Sample, arrays_in
 from reviewbot.worker.libraries import Library
 from reviewbot.worker.namespace import Namespace
 from reviewbot.worker.session import Session, Undecided
+from reviewbot.worker.trial import Code
 
 _SAMPLES_BY_NAME, _SAMPLES_BY_CODE = 48, 100
 _LEAST_AGREEMENTS = 3
@@ -72,6 +73,8 @@ def _decide(session: Session, claim: Equivalence, api: Api, namespace: Namespace
     gathered = []
     for plan in plans:
         _apply_condition(plan)
+        if library.name == "torch" and re.match(r"(?:np|numpy|scipy)\.", claim.right.code):
+            plan.right = _on_numpy_arrays(plan.right)
         gathered.append(gather(Judge(plan, api, library), session.settings.seed, wanted))
         if gathered[-1].is_settled:
             break
@@ -95,6 +98,21 @@ def _apply_condition(plan: Plan) -> None:
             inputs.variables[name] = replace(constrained(replace(hint, shapes=()), words), insisted=True)
 
 
+def _on_numpy_arrays(render: Render) -> Render:
+    """Given a tensor, NumPy would call the tensor's own method, and torch would be compared with itself."""
+
+    def converted(sample: Sample) -> Code:
+        code = render(sample)
+        tensors = [name for name, value in sample.items() if isinstance(value, Array)]
+        if "torch" in code.result or any(re.search(rf"\b{name}\.(?!shape|ndim)", code.result) for name in tensors):
+            return code
+        return Code(
+            code.result, "\n".join([*(f"{name} = {name}.cpu().numpy()" for name in tensors), code.body]).strip()
+        )
+
+    return converted
+
+
 def _blame_narrower_right(evidence: Evidence) -> None:
     """A right side that raises on most of what the left accepts is no replacement for it."""
     plain = [
@@ -106,6 +124,9 @@ def _blame_narrower_right(evidence: Evidence) -> None:
         and all((a.shape and a.dtype != "int64") or a.fill == "index" for a in arrays_in(comparison.sample))
     ]
     claim = evidence.judge.plan.claim
+    if claim.is_reference:  # Reference code may fairly be written for the usual rank alone.
+        ranks = {len(array.shape) for comparison in evidence.agreed for array in arrays_in(comparison.sample)[:1]}
+        plain = [c for c in plain if all(len(array.shape) in ranks for array in arrays_in(c.sample)[:1])]
     if evidence.agreed and len(plain) > (0 if claim.is_reference else len(evidence.agreed) / 4):
         written = claim.is_reference or (claim.left is not None and len(plain) > len(evidence.agreed))
         evidence.blame(
