@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
-from reviewbot.markup.sections import rows_of
+from reviewbot.markup.sections import Row, rows_of
+
+_MOST_ROWS = 200
+"""How far to look for the end of a bracket or string."""
+_QUOTED = re.compile(r"""(?s)\"\"\".*?(\"\"\"|\Z)|'''.*?('''|\Z)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#[^\n]*""")
+_CLAUSE = re.compile(r"\s|(?:else|elif|except|finally)\b")
 
 
 @dataclass(frozen=True)
@@ -22,31 +28,66 @@ def examples_in(doc: str) -> list[Example]:
     index = 0
     while index < len(rows):
         first = rows[index]
-        index += 1
         if not first.text.startswith(">>>"):
+            index += 1
             continue
-        source = [first.text[3:].removeprefix(" ")]
-        while index < len(rows) and rows[index].text and _continues(source, rows[index].text):
-            text = rows[index].text
-            source.append(text[4:] if text.startswith((">>>", "...")) else text)
-            index += 1
+        source = _statement(rows, index)
+        index += len(source)
         output_start = rows[index - 1].end + 1
-        output = []
-        while index < len(rows) and rows[index].text and not rows[index].text.startswith((">>>", "```")):
-            output.append(" " * (rows[index].indent - first.indent) + rows[index].text)
-            index += 1
-        examples.append(
-            Example("\n".join(source).strip(), "\n".join(output), first.start, output_start, rows[index - 1].end)
-        )
+        shown = rows[index : _end_of_output(rows, index, first.indent)]
+        index += len(shown)
+        output = "\n".join(row.text and " " * (row.indent - first.indent) + row.text for row in shown)
+        examples.append(Example("\n".join(source).strip(), output, first.start, output_start, rows[index - 1].end))
     return examples
 
 
-def _continues(source: list[str], text: str) -> bool:
-    code = "".join(line.partition("#")[0] for line in source[-200:])
-    unclosed = sum(map(code.count, "([{")) > sum(map(code.count, ")]}"))
-    in_block = any(line.partition("#")[0].rstrip().endswith(":") for line in source[-200:]) or code.startswith("@")
-    if text.startswith(">>>"):
-        return unclosed or (
-            in_block and (text[4:].startswith((" ", "else", "elif", "except")) or source[-1][:1] == "@")
-        )
-    return unclosed or text.startswith("... ") or (text == "..." and in_block)
+def _statement(rows: list[Row], index: int) -> list[str]:
+    """Its lines. Later ones may have either prompt, or none while a bracket is open."""
+    source = [rows[index].text[3:].removeprefix(" ")]
+    certain = 1  # The lines that belong to it even if a bracket is never closed.
+    for row in rows[index + 1 : index + _MOST_ROWS]:
+        code = _bare("\n".join(source))
+        dotted = row.text.startswith("... ") or row.text == "..."
+        prompted = dotted or row.text.startswith(">>>")
+        line = row.text[3:].removeprefix(" ") if prompted else " " * (row.indent - rows[index].indent) + row.text
+        if _is_open(code):
+            certain += certain == len(source) and bool(row.text) and not row.text.startswith(">>>")
+        elif (dotted and line) or (prompted and _continues_block(code, line)):
+            certain = len(source) + 1
+        else:
+            return source
+        source.append(line)
+    return source[:certain] if _is_open(_bare("\n".join(source))) else source
+
+
+def _bare(code: str) -> str:
+    """Without comments and the contents of strings. A string that is not closed counts as a bracket."""
+    return _QUOTED.sub(lambda found: "" if found[0][0] == "#" else "(" if "" in found.groups() else "s", code)
+
+
+def _is_open(code: str) -> bool:
+    return sum(map(code.count, "([{")) > sum(map(code.count, ")]}")) or code.endswith("\\")
+
+
+def _continues_block(code: str, line: str) -> bool:
+    if code.startswith("@") and not re.search(r"(?m)^(?:async |def |class )", code):
+        return True
+    in_block = re.match(r"@|(?:if|for|while|with|try|def|class|async|match)\b", code)
+    return bool(in_block and (not line or _CLAUSE.match(line) or line.startswith("#")))
+
+
+def _end_of_output(rows: list[Row], index: int, indent: int) -> int:
+    """A blank line ends it, unless it stands within brackets, as between the matrices of a batch."""
+    depth, first_blank = 0, None
+    for end in range(index, len(rows)):
+        row = rows[end]
+        if row.text.startswith((">>>", "```")) or (row.text and row.indent < indent and depth <= 0):
+            break
+        if not row.text:
+            if depth <= 0:
+                break
+            first_blank = first_blank or end
+        depth += sum(map(row.text.count, "([")) - sum(map(row.text.count, ")]"))
+    else:
+        end = len(rows)
+    return first_blank if first_blank and depth > 0 else end

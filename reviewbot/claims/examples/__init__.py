@@ -1,0 +1,1 @@
+"""Docstring examples as claims: their steps, and whether two printed results say the same."""
