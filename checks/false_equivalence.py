@@ -12,17 +12,17 @@ Bad:
 
     import torch
 
-    def spread(x: torch.Tensor) -> torch.Tensor:
-        """Equivalent to ``x.var()``."""
-        return (x - x.mean()).square().mean()
+    def running_total(x: torch.Tensor) -> torch.Tensor:
+        """Equivalent to ``x.cumsum(0)``."""
+        return torch.cumsum(x, dim=-1)
 
 Good:
 
     import torch
 
-    def spread(x: torch.Tensor) -> torch.Tensor:
-        """Equivalent to ``x.var(correction=0)``."""
-        return (x - x.mean()).square().mean()
+    def running_total(x: torch.Tensor) -> torch.Tensor:
+        """Equivalent to ``x.cumsum(-1)``."""
+        return torch.cumsum(x, dim=-1)
 '''
 
 from __future__ import annotations

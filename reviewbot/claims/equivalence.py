@@ -15,6 +15,8 @@ from reviewbot.markup.prose import CODE, Sentence, Span, sentences
 from reviewbot.markup.sections import Sections
 from reviewbot.markup.signatures import signature_lines
 
+_LONGEST_SENTENCE = 2000
+
 
 @dataclass(frozen=True)
 class Statement:
@@ -50,9 +52,10 @@ def equivalences(doc: str, sections: Sections, documented: Documented) -> Iterat
         return
     written = [parameter.name for line in signature_lines(doc, documented.name) for parameter in line.parameters]
     parameters = {*documented.parameters, *written, *(entry.name for entry in sections.parameters)}
+    documented = replace(documented, parameters=parameters)
     for sentence in sentences(doc, sections):
-        if len(sentence.text) < 2000:
-            yield from _Reader(sentence, sections, replace(documented, parameters=parameters), doc).statements()
+        if len(sentence.text) < _LONGEST_SENTENCE and (phrases.ANY_CUE.search(sentence.text) or "⟦" in sentence.text):
+            yield from _Reader(sentence, sections, documented, doc).statements()
 
 
 class _Reader:

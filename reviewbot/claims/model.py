@@ -20,6 +20,11 @@ class Side:
     marked: bool = True
     """Written as code or as a cross-reference, so it is meant to be exact."""
 
+    @property
+    def called(self) -> list[str]:
+        """The last name of each callable in it."""
+        return [self.code.rpartition(".")[2]] if self.is_name else re.findall(r"(\w+)\(", self.code)
+
 
 @dataclass(frozen=True)
 class Condition:

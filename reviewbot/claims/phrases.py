@@ -60,7 +60,8 @@ WHOLE_CALLABLE = _pattern(r"""
 """)
 
 SUBJECT = _pattern(rf"""
-    (?:^ ?|[,:;(] ?|\b(?:and|so|thus|then|that|therefore|but|hence|while|whereas) |(?<=[\w⟧] )(?=this |it |the result ))
+    (?:^ ?|[,:;(] ?|\b(?:and|so|thus|then|that|therefore|but|hence|while|whereas) |(?<=[\w⟧] )
+        (?<!\bof )(?<!\bin )(?<!\bto )(?<!\bon )(?<!\bfor )(?<!\bif )(?<!\bwhen )(?=this |it |the result ))
     (?P<subject>
         (?:
             (?:calling|using|setting|passing|the (?:expression|call|function|method)|a call (?:such as|to|like)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 _KINDS = {
     "parameters": "args|arguments|parameters|params|keyword args|keyword arguments|other parameters|kwargs|inputs?",
@@ -48,19 +50,28 @@ class Entry:
     end: int
 
 
+_Part = TypeVar("_Part", Section, Entry)
+
+
 @dataclass(frozen=True)
 class Sections:
     sections: tuple[Section, ...]
     parameters: tuple[Entry, ...]
 
     def kind_at(self, offset: int) -> str:
-        return next((part.kind for part in self.sections if part.start <= offset < part.end), "description")
+        part = _around(self.sections, offset)
+        return part.kind if part else "description"
 
     def parameter_at(self, offset: int) -> Entry | None:
-        return next((entry for entry in self.parameters if entry.start <= offset < entry.end), None)
+        return _around(self.parameters, offset)
 
     def parameter(self, name: str) -> Entry | None:
         return next((entry for entry in self.parameters if entry.name == name), None)
+
+
+def _around(parts: Sequence[_Part], offset: int) -> _Part | None:
+    index = bisect_right(parts, offset, key=lambda part: part.start)
+    return parts[index - 1] if index and offset < parts[index - 1].end else None
 
 
 @dataclass(frozen=True)
@@ -90,7 +101,9 @@ def parse_sections(text: str) -> Sections:
     entries = [entry for part in sections if part.kind == "parameters" for entry in _entries(text, part)]
     if ":" in text:
         _add_fields(text, rows, sections, entries)
-    return Sections(tuple(sections), tuple(entries))
+    return Sections(
+        tuple(sorted(sections, key=lambda part: part.start)), tuple(sorted(entries, key=lambda entry: entry.start))
+    )
 
 
 def _titled(rows: list[Row], length: int) -> Iterator[Section]:

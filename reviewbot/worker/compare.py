@@ -187,7 +187,7 @@ def _gaps(left: list[Any], right: list[Any]) -> list[float]:
         if not (cmath.isfinite(a) and cmath.isfinite(b)) or max(abs(a), abs(b)) > 1e10:
             if not cmath.isclose(a, b, rel_tol=RTOL):
                 gaps.append(math.inf)
-        elif abs(a - b) > ATOL * scale + RTOL * abs(b):
+        elif abs(a - b) > ATOL * scale + RTOL * abs(b) or type(a) is type(b) is int:
             gaps.append(abs(a - b) / scale)
     return gaps
 
@@ -208,8 +208,10 @@ def assertion(found: Difference, left_name: str, right_name: str) -> str:
         return f"assert {left}.dtype == {right}.dtype, ({left}.dtype, {right}.dtype)"
     libraries = {found.left.library, found.right.library}
     library = next((library for name, library in LIBRARIES.items() if name in libraries), LIBRARIES["numpy"])
+    whole = all(type(value) is int for value in found.left.values + found.right.values)
+    rtol, atol = (0, 0) if whole else (RTOL, ATOL)
     if libraries == {None} and found.left.shape == found.right.shape == ():
-        return f"assert abs({left} - {right}) <= {ATOL} + {RTOL} * abs({right}), ({left}, {right})"
+        return f"assert abs({left} - {right}) <= {atol} + {rtol} * abs({right}), ({left}, {right})"
     sides = [
         name if side.library == library.name else library.as_array(name)
         for name, side in ((left, found.left), (right, found.right))
@@ -217,7 +219,7 @@ def assertion(found: Difference, left_name: str, right_name: str) -> str:
     if found.kind == "shape":
         return f"assert {sides[0]}.shape == {sides[1]}.shape, ({sides[0]}.shape, {sides[1]}.shape)"
     return library.assert_close(
-        sides[0], sides[1], RTOL, ATOL, same_dtype=found.left.dtype == found.right.dtype is not None
+        sides[0], sides[1], rtol, atol, same_dtype=found.left.dtype == found.right.dtype is not None
     )
 
 

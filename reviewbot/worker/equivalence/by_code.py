@@ -89,10 +89,8 @@ class _Planner:
             (),
             named | (on_self if self._forward else on_self - self._parameters.keys()),
         )
-        unexplained = [
-            n for n in right.free_names if n not in inputs.variables and (n == RECEIVER or self._is_attribute(n))
-        ]
-        if isinstance(call.callee, Call) and unexplained:
+        others = [name for name in right.free_names if name not in inputs.variables]
+        if isinstance(call.callee, Call) and any(name == RECEIVER or self._is_attribute(name) for name in others):
             inputs.built[RECEIVER], call = call.callee, replace(call, callee=RECEIVER)
         arrays = [p.name for p in call.form if p.name in inputs.variables and _is_array(inputs.variables[p.name])]
         generic = [name for name in right.free_names if name in self._namespace.knowledge["generic-inputs"]]

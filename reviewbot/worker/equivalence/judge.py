@@ -51,7 +51,7 @@ class Judge:
         self.doc = target.doc
         claim, knowledge = plan.claim, plan.inputs.namespace.knowledge
         sides = filter(None, (claim.left, claim.right))
-        self.words = {target.name, *(name for side in sides for name in re.findall(r"(\w+)(?:\(|$)", side.code))}
+        self.words = {target.name, *(name for side in sides for name in side.called)}
         """The names of the ops that take part."""
 
         def involves(entry: str) -> bool:

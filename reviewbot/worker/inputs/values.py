@@ -119,7 +119,7 @@ def _array_source(array: Array, device: str) -> str:
         source = f"({library.uniform(array.shape, array.seed, array.dtype, device)} * {high - low:g} + {low})"
     else:
         source = library.literal(_nested(list(map(_spelt, elements_of(array))), array.shape), array.dtype, device)
-        if 0 in array.shape[:-1]:
+        if 0 in array.shape and len(array.shape) > 1:
             source += f".reshape({array.shape})"
     return library.strided(source, len(array.shape)) if array.strided and array.shape else source
 

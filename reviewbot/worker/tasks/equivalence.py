@@ -41,7 +41,7 @@ def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str
     api = Api.of(value, target.symbol.rpartition(".")[2], probe.holder(), target.doc)
     if not (callable(value) or api.owner):
         raise Undecided("it documents a value, not a callable")
-    words = {api.name, *re.findall(r"(\w+)(?:\(|$)", claim.right.code)}
+    words = {api.name, *claim.right.called}
     if altered := session.loader.altered_natively(target.module, words):
         raise Undecided(f"the change may alter {altered} in native code, which is not built")
     signature = ""
