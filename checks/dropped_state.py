@@ -1,0 +1,114 @@
+"""A method that copies or rebuilds its object loses a field.
+
+The result looks whole, and the loss shows far away, where the field is next needed. The check finds methods that build
+their own class from their own fields and leave out a stored constructor parameter, or pass None for it. It then builds
+an instance with that field set, calls the method and compares what the accessors return. Classes that define pickling,
+deepcopy or a pytree node are put through those round trips too. Caches, derived fields, fields that are set afterwards
+or passed on request, and losses that a comment explains are fine.
+
+Bad:
+
+    class Signal:
+        def __init__(self, samples: list[float], rate: int = 16000):
+            self.samples = samples
+            self.rate = rate
+
+        def copy(self):
+            return Signal(list(self.samples))
+
+Good:
+
+    class Signal:
+        def __init__(self, samples: list[float], rate: int = 16000):
+            self.samples = samples
+            self.rate = rate
+
+        def copy(self):
+            return Signal(list(self.samples), self.rate)
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from reviewbot.errors import UnreadableFile
+from reviewbot.experiment import Probe
+from reviewbot.omissions.classes import Class
+from reviewbot.omissions.losses import losses_of
+from reviewbot.omissions.names import is_test_file
+from reviewbot.omissions.trips import HOOKS, REGISTRATION, trips_of
+from reviewbot.omissions.verdicts import judge, suspect_of, suspects_on
+from reviewbot.source.lines import EVERY_LINE
+from reviewbot.source.project import Project
+from reviewbot.source.python import Definition
+from reviewbot.subject import Review, Subject
+
+_INHERITABLE = ("type(self)", "self.__class__(", "= self.__class__\n", *(f"def {hook}(" for hook in HOOKS))
+
+
+def check_file(subject: Subject) -> Iterator[Probe]:
+    """Whole files, while their syntax trees are at hand."""
+    if subject.touched == EVERY_LINE and re.search(r"(?m)^ *class ", subject.file.text):
+        yield from _examine(subject, None)
+
+
+def check_review(review: Review) -> Iterator[Probe]:
+    """Changed files, whose classes are compared with base."""
+    for subject in review.subjects:
+        if subject.touched != EVERY_LINE:
+            yield from _examine(subject, review.base)
+
+
+def _examine(subject: Subject, base: Project | None) -> Iterator[Probe]:
+    if is_test_file(subject.path):
+        return
+    for definition in subject.project.python(subject.path).definitions:
+        if definition.kind != "class":
+            continue
+        cls = Class(subject.project, subject.path, definition)
+        touched = subject.touched.overlaps(definition.line, definition.end_line)
+        # Looking up the bases of every class of a whole library would parse it many times over.
+        inherited = (touched and subject.touched != EVERY_LINE) or _inherits_within_file(subject, definition)
+        suspects = []
+        if touched and (inherited or _may_rebuild(subject, cls)):
+            losses = losses_of(cls, inherited=inherited, before=_in_base(subject, base, definition))
+            suspects += [suspect_of(subject, loss) for loss in losses]
+        if inherited or REGISTRATION in subject.file.text or not cls.own_methods.keys().isdisjoint(HOOKS):
+            for trip in trips_of(cls, inherited=inherited):
+                places = [definition, trip.hook] if trip.path == subject.path else [definition]
+                if any(subject.changed.overlaps(place.line, place.end_line) for place in places) or (
+                    trip.kind == "pytree" and subject.changed
+                ):
+                    suspects += suspects_on(subject, cls, trip)
+        if suspects:
+            yield judge(suspects)
+
+
+def _may_rebuild(subject: Subject, cls: Class) -> bool:
+    body = subject.file.excerpt(cls.node.body[0].lineno, cls.definition.end_line)
+    return any(word in body for word in ("type(", "__class__", *(f"{n}(" for n in (cls.node.name, *cls.base_names))))
+
+
+def _inherits_within_file(subject: Subject, definition: Definition) -> bool:
+    """Whether an ancestor in the same file has a method that builds or takes apart objects of any subclass."""
+    module = subject.project.python(subject.path)
+    for base in getattr(definition.node, "bases", []):
+        if isinstance(base, ast.Name) and f"class {base.id}" in subject.file.text:
+            above = module.find(base.id)
+            if above and above.line < definition.line:
+                source = subject.file.excerpt(above.line, above.end_line)
+                if any(word in source for word in _INHERITABLE) or _inherits_within_file(subject, above):
+                    return True
+    return False
+
+
+def _in_base(subject: Subject, base: Project | None, definition: Definition) -> Class | None:
+    if not (base and subject.base_path):
+        return None
+    try:
+        before = base.python(subject.base_path).find(definition.qualname)
+    except UnreadableFile:
+        return None
+    return Class(base, subject.base_path, before) if before and before.kind == "class" else None

@@ -1,0 +1,89 @@
+"""Which fields a class's methods lose, and how sure the source alone makes that."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from reviewbot.omissions.classes import Class, Field
+from reviewbot.omissions.names import is_listed
+from reviewbot.omissions.rebuilds import Rebuild, rebuilds_of
+
+
+@dataclass(frozen=True)
+class Loss:
+    rebuild: Rebuild
+    field: Field
+    keeper: Rebuild | None
+    """Another method that passes the field on."""
+    doubtful: bool
+    """The loss may well be meant, so it is a note even where it is confirmed."""
+    needs_proof: bool
+    """It is a note unless a run confirms it."""
+    is_new_field: bool
+
+    @property
+    def kind(self) -> str:
+        blanked = self.field.name in self.rebuild.arguments
+        return "wrong-class" if self.rebuild.builds_base else "explicit-none" if blanked else "omitted"
+
+
+def losses_of(cls: Class, *, inherited: bool, before: Class | None = None) -> list[Loss]:
+    """With `before`, the same class in base: only the losses that it did not have."""
+    rebuilds = _versions(cls, inherited)
+    if not rebuilds:
+        return []
+    earlier = _versions(before, inherited) if before else []
+    old = {(r.method.name, field.name) for r in earlier for field in _lost_by(r)}
+    found: dict[tuple[str, str], Loss] = {}
+    for rebuild in rebuilds:
+        for field in _lost_by(rebuild):
+            key = (rebuild.method.name, field.name)
+            keepers = [r for r in rebuilds if field.name in r.forwarded]
+            is_new = before is not None and field.name not in before.fields
+            was_kept = any(r.method.name == rebuild.method.name and field.name in r.forwarded for r in earlier)
+            expected = bool(keepers) or rebuild.is_copy or is_new or was_kept
+            if key in old or not (expected or is_listed(cls.project, "rearranging-methods", rebuild.method.name)):
+                continue
+            keeper = min(keepers, key=lambda r: (r.method is rebuild.method, not r.is_copy), default=None)
+            doubtful = _may_be_meant(rebuild, field, keepers, changed=is_new or was_kept)
+            needs_proof = not expected or rebuild.builds_base or rebuild.owner is not cls
+            if key not in found or found[key].doubtful > doubtful:
+                found[key] = Loss(rebuild, field, keeper, doubtful, needs_proof, is_new)
+    return sorted(found.values(), key=lambda loss: loss.rebuild.call.lineno)
+
+
+def _versions(cls: Class, inherited: bool) -> list[Rebuild]:
+    return [r for r in rebuilds_of(cls, inherited=inherited) if r.is_readable and r.is_from_own_fields]
+
+
+def _lost_by(rebuild: Rebuild) -> Iterator[Field]:
+    cls = rebuild.cls
+    if is_listed(cls.project, "resetting-methods", rebuild.method.name):
+        return
+    for name, field in cls.state.items():
+        # What an ancestor's method loses of that ancestor's own fields is reported there.
+        if rebuild.owner is not cls and name in rebuild.owner.fields:
+            continue
+        if rebuild.lacks(field) and not rebuild.accounts_for(field):
+            yield field
+
+
+def _may_be_meant(rebuild: Rebuild, field: Field, keepers: Sequence[Rebuild], *, changed: bool) -> bool:
+    project, name, flow = rebuild.cls.project, rebuild.method.name, rebuild.flow
+    if is_listed(project, "minor-parameters", field.name):
+        return True
+    if any(keeper.method is rebuild.method for keeper in keepers):
+        # One branch keeps it, so the author knew of it; only a plain copy has no reason to differ by branch.
+        tests = " ".join(map(ast.unparse, flow.conditions(rebuild.call)))
+        return not rebuild.is_copy or flow.receiver in tests
+    if rebuild.is_copy:
+        return False
+    if is_listed(project, "content-facts", field.name):
+        return True
+    if changed or is_listed(project, "rearranging-methods", name):
+        return False
+    # An operator, a private step, or an op that brings in values of its own, makes another object.
+    given = {key for key, value in rebuild.arguments.items() if not flow.is_none(value)}
+    return name.startswith("_") or "other" in flow.parameters or not given <= rebuild.forwarded

@@ -1,0 +1,216 @@
+"""The calls with which a method builds its own class again, and what each does with each field."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from reviewbot.omissions.classes import CONSTRUCTORS, Class, Field
+from reviewbot.omissions.flow import Flow
+from reviewbot.omissions.names import is_listed
+from reviewbot.source.attached import dotted
+from reviewbot.source.python import Definition
+
+_PRAGMA = re.compile(r"#\s*(?:type:|noqa|pyre|pylint|pyright|ty:|fmt:|pragma|reviewbot:|expect\b|TODO|FIXME)")
+_GIVING_UP = re.compile(
+    r"\b(?:without|no|not|never|except|none|drop|reset|discard|invalid|clear|remov|los[et]|strip|ignor|omit|exclud|"
+    r"recomput|meaningless|stale|purpose|deliberat|intention)|n't\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Rebuild:
+    cls: Class
+    owner: Class
+    """The class that defines the method: `cls`, or an ancestor."""
+    method: Definition
+    call: ast.Call
+    builds_base: bool = False
+    """The call names a base class, which knows nothing of the fields that this class adds."""
+
+    @cached_property
+    def flow(self) -> Flow:
+        return self.owner.flow(self.method)
+
+    @cached_property
+    def arguments(self) -> dict[str, ast.expr]:
+        given = self.cls.bind(self.call)
+        for keyword in self.call.keywords:
+            given |= {} if keyword.arg else self._spread(keyword.value) or {}
+        return given
+
+    @cached_property
+    def is_readable(self) -> bool:
+        """Whether every argument is known."""
+        spreads = [keyword.value for keyword in self.call.keywords if keyword.arg is None]
+        return all(self._spread(value) is not None for value in spreads)
+
+    @cached_property
+    def is_copy(self) -> bool:
+        return is_listed(self.cls.project, "copy-methods", self.method.name)
+
+    @cached_property
+    def forwarded(self) -> set[str]:
+        """The fields whose argument comes from that same field."""
+        return {name for name, value in self.arguments.items() if name in self._fields_in(value)}
+
+    @cached_property
+    def is_from_own_fields(self) -> bool:
+        """Whether the result is a version of the object, and not another of its kind."""
+        given = [name for name, value in self.arguments.items() if not self.flow.is_none(value)]
+        if self.is_copy:
+            return not (self.call.args or given) or self.flow.receiver in self.flow.names(self.call)
+        return bool(self.forwarded) and 2 * len(self.forwarded) >= len(given)
+
+    def lacks(self, field: Field) -> bool:
+        if field.name in self.arguments:
+            return self.flow.is_none(self.arguments[field.name])
+        spread = field.positional and any(isinstance(argument, ast.Starred) for argument in self.call.args)
+        return field.default is not None and not spread
+
+    def accounts_for(self, field: Field) -> bool:
+        """Whether the method shows that it has the field in mind, though it does not pass it on."""
+        others = [*self.call.args, *(keyword.value for keyword in self.call.keywords)]
+        return (
+            f"_{field.name.strip('_')}_" in f"_{self.method.name}_"
+            or (field.name in self.flow.parameters and field.name not in self.arguments)
+            or field.name in self._fields_in(*others)
+            or field.name in self._fields_in(*self.flow.conditions(self.call))
+            or any(not self._keeps(name) for name in field.derived_from)
+            or self._restores(field)
+            or self._explains(field)
+        )
+
+    def _fields_in(self, *values: ast.AST) -> set[str]:
+        return {name for member in self.flow.members(*values) for name in self.cls.fields_behind(member)}
+
+    def _keeps(self, name: str) -> bool:
+        """Whether that field's argument has the value that the object has."""
+        if name not in self.cls.fields:
+            return False
+        value = self.arguments.get(name)
+        while isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute):
+            if value.func.attr not in ("copy", "clone", "detach"):
+                break
+            value = value.func.value
+        return value is None or name in self.cls.fields_behind(self.flow.member(value) or "")
+
+    def _restores(self, field: Field) -> bool:
+        """Whether the field is set on the result afterwards, or code that could do so is given the result."""
+        flow = self.flow
+        results = {name for name, values in flow.bindings.items() if self.call in flow.behind(*values)}
+        targets = (node for target, _ in flow.assignments for node in ast.walk(target))
+        set_elsewhere = {node.attr for node in targets if isinstance(node, ast.Attribute) and not flow.member(node)}
+        if set_elsewhere & {*field.attributes, field.name, "__dict__"}:
+            return True
+        for node in flow.nodes:
+            if not isinstance(node, ast.Call) or node is self.call:
+                continue
+            inside = [part for part in ast.walk(node) if part is self.call or dotted(part) in results]
+            if not inside or (self.call.lineno > (node.end_lineno or 0)):
+                continue
+            whole = any(dotted(value) == flow.receiver for value in [*node.args, *(k.value for k in node.keywords)])
+            helper = flow.member(node.func)
+            members = flow.members(node)
+            if (
+                whole
+                or field.name in self._fields_in(node)
+                or (helper and helper not in self.cls.methods)
+                or members & {"__dict__", "state_dict", "__getstate__"}
+                or re.search(r"\bsetattr\b|^super\b", ast.unparse(node.func))
+                or (helper and self._sets_by_name(helper))
+            ):
+                return True
+        return False
+
+    def _sets_by_name(self, helper: str) -> bool:
+        owner, method = self.cls.methods[helper]
+        source = self.cls.project.file(owner.path).excerpt(method.line, method.end_line)
+        return "setattr" in source or "__dict__" in source
+
+    def _explains(self, field: Field) -> bool:
+        """Whether a comment or the docstring gives the field up."""
+        lines = self.cls.project.file(self.owner.path).lines
+        if blank := self.arguments.get(field.name):
+            own = [lines[blank.lineno - 1]] if blank.lineno > self.call.lineno else []
+            above = [line for line in lines[blank.lineno - 2 : blank.lineno - 1] if line.lstrip().startswith("#")]
+            if any(map(_comment, own + above)):
+                return True
+        return gives_up(self.cls, self.owner.path, self.method, field.name)
+
+    def _spread(self, value: ast.expr) -> dict[str, ast.expr] | None:
+        """The entries behind `**value`, if they are known."""
+        if isinstance(value, ast.Name):
+            uses = sum(isinstance(node, ast.Name) and node.id == value.id for node in self.flow.nodes)
+            bound = self.flow.bindings.get(value.id, [])
+            if uses == 1 and value.id == getattr(self.flow.function.args.kwarg, "arg", None):
+                return {}
+            if uses != 2 or len(bound) != 1:
+                return None
+            value = bound[0]
+        match value:
+            case ast.Dict(keys=keys, values=values) if all(isinstance(key, ast.Constant) for key in keys):
+                return {str(getattr(key, "value", "")): item for key, item in zip(keys, values, strict=True)}
+            case ast.Call(func=ast.Name(id="dict"), args=[], keywords=keywords) if all(k.arg for k in keywords):
+                return {keyword.arg or "": keyword.value for keyword in keywords}
+        return None
+
+
+def gives_up(cls: Class, path: str, method: Definition, name: str) -> bool:
+    """Whether one sentence of the method's comments or docstring both names the field and negates."""
+    comments = " ".join(map(_comment, cls.project.file(path).lines[method.line - 1 : method.end_line]))
+    sentences = re.split(r"\.\s|\n\n", f"{method.doc.text if method.doc else ''}\n\n{comments}")
+    named = re.compile(rf"(?<![a-z]){'[_ ]'.join(map(re.escape, name.strip('_').split('_')))}(?![a-z])", re.IGNORECASE)
+    return any(named.search(sentence) and _GIVING_UP.search(sentence) for sentence in sentences)
+
+
+def _comment(line: str) -> str:
+    found = re.search(r"(?:^|\s)(#.*)", line)
+    return found[1][1:] if found and not _PRAGMA.match(found[1]) else ""
+
+
+def rebuilds_of(cls: Class, *, inherited: bool) -> Iterator[Rebuild]:
+    """Static and class methods are left out: they have no object whose fields they could lose."""
+    methods = cls.methods.values() if inherited else [(cls, method) for method in cls.own_methods.values()]
+    for owner, method in methods:
+        if method.name in CONSTRUCTORS or {"staticmethod", "classmethod"} & {*method.decorators}:
+            continue
+        is_copy = is_listed(cls.project, "copy-methods", method.name)
+        names = [cls.node.name, *(cls.base_names if is_copy else [])] if owner is cls else []
+        source = cls.project.file(owner.path).excerpt(method.line, method.end_line)
+        if not any(word in source for word in ("type(", "__class__", *(f"{name}(" for name in names))):
+            continue
+        flow = owner.flow(method)
+        for call in dict.fromkeys(flow.behind(*flow.results)):
+            if not isinstance(call, ast.Call) or _is_scratch(flow, call):
+                continue
+            callee = dotted(call.func)
+            if _is_own_type(flow, call.func) or (owner is cls and callee in (cls.node.name, cls.definition.qualname)):
+                yield Rebuild(cls, owner, method, call)
+            elif callee in names and call in flow.results:
+                yield Rebuild(cls, owner, method, call, builds_base=True)
+
+
+def _is_own_type(flow: Flow, callee: ast.expr) -> bool:
+    if isinstance(callee, ast.Name) and len(bound := flow.bindings.get(callee.id, [])) == 1:
+        callee = bound[0]
+    match callee:
+        case ast.Call(func=ast.Name(id="type"), args=[ast.Name(id=name)]):
+            return name == flow.receiver
+    return flow.member(callee) == "__class__"
+
+
+def _is_scratch(flow: Flow, call: ast.Call) -> bool:
+    """Whether the new object only serves to work something else out."""
+    parent = flow.parents.get(call)
+    uses: list[ast.AST] = [call]
+    if isinstance(parent, ast.Assign | ast.AnnAssign):
+        names = {dotted(target) for target, value in flow.assignments if value is call}
+        loads = (node for node in flow.nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
+        uses = [node for node in loads if node.id in names] or uses
+    operands = ast.Attribute | ast.Subscript | ast.BinOp | ast.Compare
+    return all(isinstance(flow.parents.get(use), operands) for use in uses)

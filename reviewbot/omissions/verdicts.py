@@ -1,0 +1,194 @@
+"""Puts a class's suspected losses and round trips to the test, and words what comes of it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from reviewbot.experiment import Experiment, Outcome, Probe
+from reviewbot.finding import SEVERITY_RANK, Claim, Finding, Fix, Observed, Related, Severity, Verdict
+from reviewbot.omissions.classes import Class, Field
+from reviewbot.omissions.losses import Loss
+from reviewbot.omissions.names import is_listed, listing
+from reviewbot.omissions.trips import Trip
+from reviewbot.subject import Subject
+
+CHECK = "dropped-state"
+ADDED_ATTRIBUTES = "attributes that users add"
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """One field that one operation may lose. Plain data, since a probe outlives its file's syntax tree."""
+
+    experiment: Experiment
+    field: str
+    kind: str
+    operation: str
+    path: str
+    line: int
+    end_line: int
+    symbol: str
+    detail: str
+    related: tuple[Related, ...]
+    unproven: Severity | None
+    """Its severity where it could not be run; None if only a run can show it."""
+    doubtful: bool
+    cause: str
+    """Suspects with one cause share a finding."""
+    fix: Fix | None = None
+
+
+def suspect_of(subject: Subject, loss: Loss) -> Suspect:
+    rebuild, field = loss.rebuild, loss.field
+    cls, call, name = rebuild.cls, rebuild.call, rebuild.method.name
+    arguments = {"method": name, "lines": [call.lineno, call.end_lineno], "field": _described(cls, field)}
+    related = [Related(field.path, field.line, f"the constructor stores `{field.name}`")]
+    place = (call.lineno, call.end_lineno or call.lineno)
+    detail = {
+        "explicit-none": "It passes None to the constructor",
+        "omitted": "It leaves that argument out of the constructor call",
+        "wrong-class": "It builds a base class, which has no such field",
+    }[loss.kind]
+    if (keeper := loss.keeper) is not None:
+        who = "another branch" if keeper.method is rebuild.method else f"`{keeper.method.name}`"
+        detail += f", while {who} passes it on"
+        related.append(Related(keeper.owner.path, keeper.call.lineno, f"{who} passes `{field.name}` on"))
+    fix = None
+    if rebuild.owner is not cls:
+        place = (field.line, field.line) if field.path == cls.path else (cls.node.lineno, cls.node.lineno)
+        related = [Related(rebuild.owner.path, call.lineno, f"the inherited `{name}` builds the new object here")]
+    elif loss.kind == "explicit-none":
+        passed = f"{field.name}={rebuild.flow.receiver}.{min(field.attributes)}"
+        fix = subject.file.replacing(*place, f"{field.name}=None", passed, safe=False)
+    return Suspect(
+        Experiment("state", subject.target(cls.definition), arguments),
+        field.name,
+        loss.kind,
+        f"{cls.node.name}.{name}",
+        cls.path,
+        *place,
+        f"{subject.symbol(cls.definition)}.{name}",
+        detail,
+        tuple(related),
+        "note" if loss.doubtful or loss.needs_proof else "warning",
+        loss.doubtful,
+        f"field {field.name}" if loss.is_new_field or rebuild.owner is not cls else f"method {name}",
+        fix,
+    )
+
+
+def suspects_on(subject: Subject, cls: Class, trip: Trip) -> list[Suspect]:
+    place = trip.hook if trip.path == cls.path else cls.definition
+    line = place.node.lineno
+    hook = Related(trip.path, trip.hook.node.lineno, f"`{trip.hook.qualname}` takes the object apart")
+    cases: list[tuple[str, Mapping[str, Any] | None, tuple[Related, ...]]] = [
+        (
+            field.name,
+            _described(cls, field),
+            (Related(field.path, field.line, f"the constructor stores `{field.name}`"),),
+        )
+        for field in trip.fields
+    ]
+    cases += [(ADDED_ATTRIBUTES, None, ())] if trip.like_pickle else []
+    return [
+        Suspect(
+            Experiment(
+                "state",
+                subject.target(cls.definition),
+                {"trip": trip.kind, "tree_module": trip.tree_module, "field": described},
+            ),
+            name,
+            trip.kind,
+            cls.node.name,
+            cls.path,
+            line,
+            line,
+            subject.symbol(place),
+            "" if described else "Pickling keeps them",
+            related if place is trip.hook else (hook, *related),
+            None,
+            is_listed(cls.project, "minor-parameters", name),
+            trip.kind,
+        )
+        for name, described, related in cases
+    ]
+
+
+def _described(cls: Class, field: Field) -> dict[str, Any]:
+    return {"name": field.name, "attributes": sorted(field.attributes), "readers": cls.readers(field)[:4]}
+
+
+def judge(suspects: Sequence[Suspect]) -> Probe:
+    alike: dict[tuple[str, int, Verdict, str | None], list[Suspect]] = defaultdict(list)
+    causes: dict[str, list[tuple[Suspect, Outcome, Severity]]] = defaultdict(list)
+    for suspect in suspects:
+        outcome = yield suspect.experiment
+        verdict = outcome.data.get("verdict", "undecided")
+        alike[suspect.operation, suspect.line, verdict, outcome.undecided].append(suspect)
+        severity = suspect.unproven if verdict == "undecided" else None
+        if verdict == "refuted":
+            severity = "note" if suspect.doubtful else "error" if outcome.data["public"] else "warning"
+        if severity:
+            causes[suspect.cause].append((suspect, outcome, severity))
+    claims = [
+        Claim(
+            check=CHECK,
+            path=group[0].path,
+            line=line,
+            symbol=group[0].symbol,
+            text=_claim(group),
+            verdict=verdict,
+            reason=reason,
+            devices=() if verdict == "undecided" else ("cpu",),
+        )
+        for (_, line, verdict, reason), group in alike.items()
+    ]
+    return [*claims, *map(_finding, causes.values())]
+
+
+def _claim(suspects: Sequence[Suspect]) -> str:
+    first = suspects[0]
+    owner = f"{first.operation} keeps" if first.unproven is None else "keeps"
+    return f"{owner} {', '.join(sorted({suspect.field for suspect in suspects}))}"
+
+
+def _finding(judged: list[tuple[Suspect, Outcome, Severity]]) -> Finding:
+    """It stands where the evidence is strongest, and lists the rest."""
+    first, outcome, severity = max(judged, key=lambda each: (SEVERITY_RANK[each[2]], "repro" in each[1].data))
+    suspects = [first, *(suspect for suspect, _, _ in judged if suspect is not first)]
+    operations = list(dict.fromkeys(suspect.operation for suspect in suspects))
+    named = list(dict.fromkeys(suspect.field for suspect in suspects if suspect.field != ADDED_ATTRIBUTES))
+    added = [ADDED_ATTRIBUTES] if any(suspect.field == ADDED_ATTRIBUTES for suspect in suspects) else []
+    lost = " and ".join(filter(None, [listing(named), *added]))
+    if first.unproven is None:
+        message = f"A {first.kind} round trip of `{first.operation}` loses {lost}."
+    else:
+        message = f"{listing(operations, 20)} {'lose' if operations[1:] else 'loses'} {listing(named)}."
+    if first.detail and len(suspects) == 1:
+        message += f" {first.detail}."
+    if effect := outcome.data.get("effect"):
+        message += f" {effect}"
+    others = [
+        Related(suspect.path, suspect.line, f"`{suspect.operation}` also loses `{suspect.field}`")
+        for suspect in suspects
+        if suspect.line != first.line
+    ]
+    return Finding(
+        check=CHECK,
+        kind=first.kind,
+        severity=severity,
+        path=first.path,
+        line=first.line,
+        end_line=first.end_line,
+        symbol=first.symbol,
+        message=message,
+        claim=_claim(suspects),
+        highlight=f"{first.field}=None" if first.kind == "explicit-none" else "",
+        observed=tuple(Observed(*pair) for pair in outcome.data.get("observed", ())),
+        repro=outcome.data.get("repro"),
+        related=tuple(dict.fromkeys([*others, *(place for suspect in suspects for place in suspect.related)])),
+        fix=first.fix,
+    )

@@ -1,0 +1,1 @@
+"""Builds instances of a class, and sees whether an operation keeps one of their fields."""
