@@ -1,0 +1,109 @@
+r'''A documented formula gives another value than the code.
+
+Readers port, differentiate and size their buffers by the formula. It is turned into plain Python, its symbols are tied
+to the parameters, and both run on the same inputs. It covers `.. math::`, `:math:`, `$...$` and `$$...$$`: elementwise
+formulas, cases, sums and norms, special functions, recurrences, windows and output sizes. A formula with several fair
+readings is reported only if all of them fail, and one that cannot be read is undecided.
+
+Bad:
+
+    import numpy as np
+
+    def bump(x: np.ndarray, width: float = 1.0) -> np.ndarray:
+        r"""A bell curve: $y = \exp(-x^2 / \text{width})$."""
+        return np.exp(-((x / width) ** 2))
+
+Good:
+
+    import numpy as np
+
+    def bump(x: np.ndarray, width: float = 1.0) -> np.ndarray:
+        r"""A bell curve: $y = \exp(-x^2 / \text{width}^2)$."""
+        return np.exp(-((x / width) ** 2))
+'''
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from reviewbot.experiment import Experiment, Outcome, Probe, Target
+from reviewbot.finding import Claim, Finding, Observed
+from reviewbot.formulas.equations import equations
+from reviewbot.formulas.find import Formula, formulas_in, may_have_formulas
+from reviewbot.formulas.tree import Unreadable
+from reviewbot.source.attached import dotted
+from reviewbot.source.docstring import Docstring
+from reviewbot.source.python import Definition
+from reviewbot.subject import Subject
+
+CHECK = "wrong-formula"
+
+
+def check_file(subject: Subject) -> Iterator[Probe]:
+    if not may_have_formulas(subject.file.text):
+        return
+    for definition in subject.definitions():
+        if not may_have_formulas(subject.file.excerpt(definition.line, definition.end_line)):
+            continue
+        doc = definition.doc or _decorator_doc(definition, subject.project.knowledge)
+        if doc and (formulas := [formula for formula in formulas_in(doc.text) if formula.may_claim]):
+            yield _verify(subject.path, doc, replace(subject.target(definition), doc=doc.text), formulas)
+
+
+def _decorator_doc(definition: Definition, knowledge: Mapping[str, Any]) -> Docstring | None:
+    """The text that a decorator such as `@add_docstr(summary, details)` attaches."""
+    for decorator in getattr(definition.node, "decorator_list", ()):
+        if isinstance(decorator, ast.Call) and decorator.args:
+            name = (dotted(decorator.func) or "").rpartition(".")[2].lstrip("_")
+            if name in knowledge["doc-attachers"]:
+                joined = reduce(
+                    lambda left, right: ast.BinOp(left, ast.Add(), right, lineno=left.lineno), decorator.args
+                )
+                return definition.reader.read(joined)
+    return None
+
+
+def _verify(path: str, doc: Docstring, target: Target, formulas: list[Formula]) -> Probe:
+    obstacles = {formula: _obstacle(formula) for formula in formulas}
+    outcome = Outcome() if all(obstacles.values()) else (yield Experiment("formulas", target))
+    answers = outcome.data.get("formulas", {})
+    results: list[Claim | Finding] = []
+    for formula in formulas:
+        unanswered = {"verdict": "undecided", "reason": obstacles[formula] or outcome.undecided}
+        answer = answers.get(str(formula.start), unanswered)
+        # Inline notation that does not describe the result, such as "where k = 2n", is no claim.
+        if answer["verdict"] == "undecided" and not formula.display and (obstacles[formula] or not answer["reason"]):
+            continue
+        line = doc.line_at(formula.start)
+        ran = () if answer["verdict"] == "undecided" else ("cpu",)
+        place: dict[str, Any] = {"check": CHECK, "path": path, "line": line, "symbol": target.symbol}
+        claim = Claim(**place, text=formula.text, verdict=answer["verdict"], reason=answer["reason"], devices=ran)
+        if fault := answer.get("fault"):
+            finding = Finding(
+                **place,
+                kind=fault["kind"],
+                severity=fault["severity"],
+                end_line=max(doc.line_at(formula.end - 1), line),
+                message=fault["message"],
+                claim=formula.text,
+                highlight=formula.latex.strip(),
+                observed=tuple(Observed(*pair) for pair in fault["observed"]),
+                repro=fault["repro"],
+            )
+            results += [replace(claim, failed_on=ran), finding]
+        else:
+            results.append(claim)
+    return results
+
+
+def _obstacle(formula: Formula) -> str:
+    """Why it cannot be read, whatever its symbols mean. Such a formula needs no worker."""
+    try:
+        equations(formula.latex)
+    except Unreadable as unreadable:
+        return f"it could not be read: {unreadable}"
+    return ""

@@ -1,0 +1,103 @@
+"""Where a docstring has formulas, and the sentences around each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from reviewbot.markup.sections import rows_of
+
+INLINE = re.compile(
+    r":math:`(?P<role>[^`]{1,1000})`"
+    r"|(?<![\\$\w])\$(?P<dollar>[^\s$](?:[^$]{0,1000}?[^\s$])?)\$(?![$\d])"
+    r"|\\\((?P<bracket>[^\n]{1,1000}?)\\\)"
+)
+_DISPLAY = re.compile(
+    r"(?P<directive>\.\. +math *::)|\$\$(?P<dollars>[^$]{1,4000})\$\$|```\{?math\}?\n(?P<fence>[^`]{1,4000})```"
+    r"|^ *\\\[(?P<brackets>[^`$]{1,4000}?)\\\] *$"
+    r"|(?P<code>```[^`]*```|^ *>>> .*$)",
+    re.MULTILINE,
+)
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\.)[.!?](?=\s)|\n\s*\n|\n\s*[-*] |\n *-{3,}")
+_ANNOUNCES = re.compile(r"(?i)(?:^|\s)(?:computes?|returns?|calculates?|evaluates?|applies|defined as|given by):?$")
+_MOST_FORMULAS = 200
+_REACH = 600
+
+
+@dataclass(frozen=True)
+class Formula:
+    latex: str
+    start: int
+    end: int
+    display: bool
+    lead: str
+    """The sentence that leads up to it."""
+    trail: str
+    """The rest of that sentence, or the next one after a displayed formula."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.latex.split())
+
+    @property
+    def announced(self) -> bool:
+        """Whether the words before it present it as the result."""
+        return bool(_ANNOUNCES.search(self.lead))
+
+    @property
+    def may_claim(self) -> bool:
+        """Most inline formulas only name a symbol, a shape or a value."""
+        if self.display:
+            return True
+        left, equals, right = self.latex.partition("=")
+        if equals:
+            return not re.search(r"[<>]|\\[lg]eq?\b", left) and bool(re.search(r"[A-Za-z]", right))
+        return self.announced and bool(re.search(r"[-+/^(|]|\\frac|\\sqrt", left)) and not left.startswith("(")
+
+
+def may_have_formulas(text: str) -> bool:
+    return any(mark in text for mark in ("math::", "math ::", ":math:", "$", "```math", "{math}", "\\(", "\\["))
+
+
+def formulas_in(doc: str) -> list[Formula]:
+    """In the order of the text."""
+    spans: list[tuple[str, int, int, bool]] = []
+    done = 0
+    for latex, start, end in _displayed(doc):
+        spans += _inline(doc, done, start)
+        spans += [(latex, start, end, True)] if latex.strip() else []
+        done = end
+    spans += _inline(doc, done, len(doc))
+    found, floor = [], 0
+    for latex, start, end, display in spans[:_MOST_FORMULAS]:
+        before = doc[max(floor, start - _REACH) : start].rstrip()
+        lead = _SENTENCE_END.split(before)[-1]
+        trail = _SENTENCE_END.split(doc[end : end + _REACH].lstrip() if display else doc[end : end + _REACH] + " ")[0]
+        found.append(Formula(latex, start, end, display, " ".join(lead.split()), " ".join(trail.split())))
+        floor = end if display else floor
+    return found
+
+
+def _inline(doc: str, start: int, end: int) -> list[tuple[str, int, int, bool]]:
+    return [(found[found.lastgroup or 0], *found.span(), False) for found in INLINE.finditer(doc, start, end)]
+
+
+def _displayed(doc: str) -> Iterator[tuple[str, int, int]]:
+    """Code comes with no LaTeX, so that nothing in it is taken for a formula."""
+    position = 0
+    while found := _DISPLAY.search(doc, position):
+        position = found.end()
+        if found["directive"]:
+            indent = found.start() - doc.rfind("\n", 0, found.start()) - 1
+            first, *rows = rows_of(doc, found.end(), found.end() + 8000)
+            body = [first]
+            for row in rows:
+                if row.text and row.indent <= indent:
+                    break
+                body.append(row)
+            position = max(row.end for row in body if row.text or row is first)
+            latex = "\n".join(row.text for row in body if not re.match(r":[\w-]+:(?!`)", row.text))
+            yield latex, found.start(), position
+        else:
+            yield "" if found["code"] else found[found.lastgroup or 0], found.start(), position

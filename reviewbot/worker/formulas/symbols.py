@@ -1,0 +1,157 @@
+"""What each symbol of one reading stands for."""
+
+from __future__ import annotations
+
+import re
+
+from reviewbot.formulas.parser import parse
+from reviewbot.formulas.tokens import GREEK, tokenize
+from reviewbot.formulas.tree import Node, Unreadable, name
+from reviewbot.worker.formulas.callee import LEARNED, Argument
+from reviewbot.worker.formulas.choices import Choices
+from reviewbot.worker.formulas.names import plain
+from reviewbot.worker.formulas.reading import COUNT, Reading
+from reviewbot.worker.formulas.sheet import EACH, Entry, Sheet
+
+Meaning = Argument | Node | Entry | str
+"""A parameter, notation to read in the symbol's place, a definition, or Python source."""
+
+_CONSTANTS = {
+    **{"pi": "math.pi", "e": "math.e", "infty": "math.inf", "inf": "math.inf", "NaN": "math.nan", "nan": "math.nan"},
+    **{"None": "None", "True": "True", "False": "False"},
+}
+_INDEX_LETTERS = frozenset({*"ijklmntcd", EACH})
+
+
+class Symbols:
+    def __init__(self, sheet: Sheet, entry: Entry, choices: Choices, known: dict[str, str] | None = None) -> None:
+        """`known` has source for symbols that are no parameters, such as the sizes of the input."""
+        self.sheet, self.entry, self.choices = sheet, entry, choices
+        self.reading = Reading()
+        self.known = known or {}
+        self._arguments = sheet.callee.arguments
+        self._meanings: dict[str, Meaning] = {}
+        self._guessed: list[Argument] = []
+        self._taken = self._named()
+
+    def doubt(self, reason: str) -> None:
+        self.reading.doubt = self.reading.doubt or reason
+
+    def certain(self, label: str) -> Argument | str | None:
+        """What a symbol means without any guess."""
+        if label in self.known:
+            return self.known[label]
+        if argument := self.sheet.names.argument(label):
+            return argument
+        main = self.sheet.callee.main
+        if label in self.sheet.knowledge["formula-inputs"] and main and not self.sheet.definitions(label, self.entry):
+            arrays = [other for other in self._arguments.values() if other.kind == "array" and other.required]
+            return main if main.name not in self._taken or len(arrays) < 2 else None
+        return None
+
+    def is_index(self, node: Node) -> bool:
+        """Whether a subscript only says which element is meant."""
+        if node.kind == "run":
+            return len(node.parts) < 5 and all(self.is_index(part) for part in node.parts)
+        return node.kind == "name" and node.text in _INDEX_LETTERS
+
+    def meaning(self, symbol: Node) -> Meaning:
+        label = symbol.label
+        if label not in self._meanings:
+            self._meanings[label] = self.certain(label) or self._choose(symbol)
+        return self._meanings[label]
+
+    def use(self, argument: Argument, *, indexed: bool) -> str:
+        """Records that the reading uses the argument, and gives the kind of value that it takes."""
+        if argument.name not in self.reading.kinds:
+            kinds = [{"array": "array", "index": "array", "option": "option"}.get(k, "number") for k in argument.kinds]
+            kinds = sorted(dict.fromkeys(kinds or ["number"]), key=lambda kind: indexed and kind != "array")
+            unsure = len(kinds) > 1 and not (argument.text or argument.hint.kinds)
+            self.reading.kinds[argument.name] = self.choices.pick(argument.name, kinds) if unsure else kinds[0]
+        return self.reading.kinds[argument.name]
+
+    def finish(self) -> None:
+        """Doubts a reading that leaves out an input, or that had to choose among parameters which it does not use."""
+        unused = [other for other in self._arguments.values() if other.name not in self.reading.kinds]
+        for argument in unused:
+            if argument.required and argument.kind not in ("dim", "size", "option") and not self.known:
+                self.doubt(f"it does not mention `{argument.name}`" if argument.name != self.reading.length else "")
+        spare = [other for other in unused if other.kind in ("float", "int") and not other.is_tiny]
+        if spare and any(not argument.required for argument in self._guessed):
+            self.doubt("a symbol could not be tied to a parameter")
+
+    def _named(self) -> set[str]:
+        nodes = [
+            node
+            for entry in self.sheet.reachable(self.entry)
+            for side in (*entry.equation.rights, *self.entry.arguments)
+            for node in side.walk()
+        ]
+        found = (self.sheet.names.argument(node.label) for node in nodes if node.kind in ("name", "sub"))
+        return {argument.name for argument in found if argument}
+
+    def _choose(self, symbol: Node) -> Meaning:
+        label = symbol.label
+        defined = [
+            entry
+            for entry in self.sheet.definitions(symbol.base.text, self.entry)
+            if not entry.arguments and (entry.head.label == label or self._defines_elements(entry, label))
+        ]
+        if label in _CONSTANTS and not defined:
+            return _CONSTANTS[label]
+        options: list[tuple[Meaning, bool]] = [(entry, True) for entry in defined[:3]]
+        options += [(meaning, sure and not defined) for meaning, sure in self._guesses(symbol)]
+        if not options:
+            raise Unreadable(f"nothing says what `{label}` is")
+        meaning, sure = self.choices.pick(("symbol", label), options)
+        if not sure:
+            self.doubt(f"the meaning of `{label}` is a guess")
+        if isinstance(meaning, Argument):
+            self._taken.add(meaning.name)
+            self._guessed += [] if _abbreviates(label, meaning.name) else [meaning]
+        return meaning
+
+    def _defines_elements(self, entry: Entry, label: str) -> bool:
+        head = entry.head
+        return label == entry.symbol and head.kind == "sub" and len(head.parts) == 2 and self.is_index(head.parts[1])
+
+    def _guesses(self, symbol: Node) -> list[tuple[Meaning, bool]]:
+        """Each with whether a difference under it would count."""
+        label, knowledge, main = symbol.label, self.sheet.knowledge, self.sheet.callee.main
+        taken = set(self._taken)
+        if main and any(set(knowledge["formula-inputs"]) & e.mentions for e in self.sheet.reachable(self.entry)):
+            taken.add(main.name)
+        free = [a for a in self._arguments.values() if a.is_numeric and a.name not in (*taken, self.reading.length)]
+        likely = [argument for argument in free if _abbreviates(label, argument.name)]
+        guesses: list[tuple[Meaning, bool]] = [(argument, True) for argument in likely]
+        counts = label in knowledge["formula-counts"] and not self.known
+        if counts:
+            guesses.insert(0 if label in "Nn" else len(guesses), (COUNT, label in "NnM" or not free))
+        words, *notations = knowledge["formula-conventions"].get(symbol.base.text, [""])
+        for latex in notations:
+            about = self.certain(symbol.parts[1].label) if symbol.kind == "sub" else main
+            if isinstance(about, Argument):
+                tree = substitute(parse(tokenize(latex)), {name("x"): name(about.name)})
+                guesses.append((tree, bool(re.search(words, self.sheet.doc, re.IGNORECASE))))
+        if label in ("epsilon", "eps") and not any(argument.is_tiny for argument in free):
+            return [("1e-12", False), *((argument, False) for argument in free)]
+        if len(symbol.base.text) < 3 or symbol.base.text in GREEK:
+            others = [a for a in free if a not in likely and (a.kind != "size" or counts)]
+            others.sort(key=lambda argument: not argument.required)
+            sure = not guesses and symbol.kind == "name"
+            guesses += [(a, sure and not a.is_tiny and not a.name.startswith(LEARNED)) for a in others]
+        return guesses
+
+
+def _abbreviates(label: str, parameter: str) -> bool:
+    """`k` or `kernel` for `kernel_size`, `min_value` for `min`, `x_1` for `input1`."""
+    short, long = sorted((plain(label), plain(parameter)), key=len)
+    numbered = label[-1].isdigit() and label[-1] == parameter[-1]
+    shares_word = set(label.lower().split("_")) & {word for word in parameter.lower().split("_") if len(word) > 2}
+    return numbered or bool(shares_word) or (long.startswith(short) and (len(short) > 2 or len(label) == 1))
+
+
+def substitute(node: Node, replacements: dict[Node, Node]) -> Node:
+    if node in replacements:
+        return replacements[node]
+    return Node(node.kind, node.text, tuple(substitute(part, replacements) for part in node.parts))

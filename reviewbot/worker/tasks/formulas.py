@@ -1,0 +1,92 @@
+"""Gives each formula of a docstring its verdict."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from reviewbot.experiment import Target
+from reviewbot.formulas.find import Formula
+from reviewbot.worker.formulas.callee import Callee
+from reviewbot.worker.formulas.search import Search
+from reviewbot.worker.formulas.sheet import Entry, Sheet
+from reviewbot.worker.formulas.sizes import Sizes, is_about_size, is_correction
+from reviewbot.worker.formulas.verdict import Decision, undecided
+from reviewbot.worker.libraries import Library
+from reviewbot.worker.namespace import Namespace
+from reviewbot.worker.session import Session, Undecided
+
+_PRECEDENCE = ("refuted", "held", "undecided")
+_ARITHMETIC = ("+", "-", "*", "/", "^", "negative", "apply")
+
+
+def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str, Any]:
+    """`formulas` has a verdict for each formula that makes a claim, by its offset in the docstring."""
+    deadline = time.monotonic() + session.settings.timeout * 0.7
+    value = session.load(target)
+    callee = Callee(value, target, Namespace(session, target))
+    if altered := session.loader.altered_natively(target.module, {callee.name}):
+        raise Undecided(f"the change may alter {altered} in native code, which is not built")
+    signature = ""
+    with contextlib.suppress(TypeError, ValueError):
+        signature = str(inspect.signature(value))
+    libraries = callee.namespace.libraries(f"{signature} {target.doc}")
+    sheet = Sheet(target.doc, callee)
+    decisions: dict[Formula, list[Decision]] = {
+        formula: [undecided(f"it could not be read: {why}")] for formula, why in sheet.unreadable.items()
+    }
+    for entry in _claims(sheet):
+        decision = _decide(sheet, entry, libraries, session.settings.seed, deadline)
+        for formula, share in _shares(entry, decision):
+            decisions.setdefault(formula, []).append(share)
+    for formula in sheet.formulas:
+        if formula.display:
+            decisions.setdefault(formula, [undecided("it only defines a symbol")])
+    return {"formulas": {str(formula.start): _answer(found) for formula, found in decisions.items()}}
+
+
+def _claims(sheet: Sheet) -> Iterator[Entry]:
+    for entry in sheet.entries:
+        if is_about_size(sheet, entry):
+            if not is_correction(entry):
+                yield entry
+        elif entry.formula.may_claim and not sheet.is_helper(entry):
+            if entry.formula.display or not sheet.names.argument(entry.symbol):
+                yield entry
+
+
+def _decide(sheet: Sheet, entry: Entry, libraries: Sequence[Library], seed: int, deadline: float) -> Decision:
+    """Each side of `a = b = c` is a claim about `a`."""
+    about_size = is_about_size(sheet, entry)
+    judge = Sizes(sheet, entry, libraries, seed) if about_size else Search(sheet, entry, libraries, seed, deadline)
+    decisions = [judge.decide(right) for right in entry.equation.rights]
+    decision = min(decisions, key=lambda found: _PRECEDENCE.index(found.verdict))
+    if decision.verdict == "held" and (entry.equation.partial or any(d.verdict != "held" for d in decisions)):
+        return replace(decision, reason=f"{decision.reason} in the part that could be read".strip())
+    return decision
+
+
+def _shares(entry: Entry, decision: Decision) -> Iterator[tuple[Formula, Decision]]:
+    """Definitions hold with the formula that uses them. A fault stands where the arithmetic is written."""
+    if decision.verdict == "refuted":
+        place = next((e for e in (entry, *decision.definitions) if _has_arithmetic(e)), entry)
+        if place.formula is not entry.formula:
+            yield entry.formula, undecided("it builds on a formula that is wrong")
+        yield place.formula, decision
+        return
+    yield entry.formula, decision
+    yield from ((used.formula, decision) for used in decision.definitions if used.formula.display)
+
+
+def _has_arithmetic(entry: Entry) -> bool:
+    return any(node.kind in _ARITHMETIC for right in entry.equation.rights for node in right.walk())
+
+
+def _answer(decisions: list[Decision]) -> dict[str, Any]:
+    decision = min(decisions, key=lambda found: _PRECEDENCE.index(found.verdict))
+    fault = {"fault": asdict(decision.fault)} if decision.fault else {}
+    return {"verdict": decision.verdict, "reason": decision.reason or None, **fault}
