@@ -51,9 +51,9 @@ def context_of(formula: Formula, doc: str, parameters: Collection[str], options:
     context = Context()
     for parameter in parameters:
         setting = rf"\b{parameter}\b`*(?: argument| parameter)? *(?:==?|is set to|set to|is) *`*{_VALUE}"
-        found = re.search(setting, text)
-        if found and (parameter in options or not re.search(r"\bor\b|[Dd]efault", text)):
-            context.fixed[parameter] = found[1]
+        values = set(re.findall(setting, text))
+        if len(values) == 1 and (parameter in options or not re.search(r"\bor\b|[Dd]efault", text)):
+            context.fixed[parameter] = values.pop()
     if conditional := _CONDITIONAL.search(text):
         clause = text[conditional.start() :]
         if guard := condition_in(clause, parameters):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reviewbot.markup.sections import rows_of
+from reviewbot.markup.sections import Sections, parse_sections, rows_of
 
 INLINE = re.compile(
     r":math:`(?P<role>[^`]{1,1000})`"
@@ -35,6 +35,7 @@ class Formula:
     """The sentence that leads up to it."""
     trail: str
     """The rest of that sentence, or the next one after a displayed formula."""
+    section: str
 
     @property
     def text(self) -> str:
@@ -43,17 +44,20 @@ class Formula:
     @property
     def announced(self) -> bool:
         """Whether the words before it present it as the result."""
-        return bool(_ANNOUNCES.search(self.lead))
+        return bool(_ANNOUNCES.search(self.lead)) and not re.search(r"`: |^[\w.]+ : ", self.lead)
 
     @property
     def may_claim(self) -> bool:
         """Most inline formulas only name a symbol, a shape or a value."""
         if self.display:
             return True
+        if self.section in ("see also", "examples", "other"):
+            return False
         left, equals, right = self.latex.partition("=")
         if equals:
             return not re.search(r"[<>]|\\[lg]eq?\b", left) and bool(re.search(r"[A-Za-z]", right))
-        return self.announced and bool(re.search(r"[-+/^(|]|\\frac|\\sqrt", left)) and not left.startswith("(")
+        announced = self.announced and self.section in ("description", "returns")
+        return announced and bool(re.search(r"[-+/^(|]|\\frac|\\sqrt", left)) and not left.startswith("(")
 
 
 def may_have_formulas(text: str) -> bool:
@@ -70,11 +74,13 @@ def formulas_in(doc: str) -> list[Formula]:
         done = end
     spans += _inline(doc, done, len(doc))
     found, floor = [], 0
+    sections = parse_sections(doc) if spans else Sections((), ())
     for latex, start, end, display in spans[:_MOST_FORMULAS]:
+        section = sections.kind_at(start)
         before = doc[max(floor, start - _REACH) : start].rstrip()
         lead = _SENTENCE_END.split(before)[-1]
         trail = _SENTENCE_END.split(doc[end : end + _REACH].lstrip() if display else doc[end : end + _REACH] + " ")[0]
-        found.append(Formula(latex, start, end, display, " ".join(lead.split()), " ".join(trail.split())))
+        found.append(Formula(latex, start, end, display, " ".join(lead.split()), " ".join(trail.split()), section))
         floor = end if display else floor
     return found
 

@@ -135,7 +135,9 @@ class _Parser:
     def _scripted(self, tree: Node) -> Node:
         power = None
         while True:
-            if self._take("_"):
+            if power and tree.kind == "number" and self._take("_"):  # 2^x_i
+                power = Node("sub", "_", (power, *self._script()))
+            elif self._take("_"):
                 tree = Node("sub", "_", (tree, *self._script()))
             elif self._sees("[") and self._peek().attached and tree.kind == "name" and tree.text not in OPERATORS:
                 tree = Node("sub", "[", (tree, *self._atom().parts))

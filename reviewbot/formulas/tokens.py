@@ -31,7 +31,9 @@ _KEYWORDS = {
     **dict.fromkeys(("if", "for", "when"), "if"),
     **dict.fromkeys(("otherwise", "else", "elsewhere"), "otherwise"),
     **dict.fromkeys(("where", "with"), "where"),
-    **{"and": "and", "or": "or", "is": "="},
+    "and": "and",
+    "or": "or",
+    "is": "=",
 }
 _SAME = {
     spelling: meaning
@@ -82,6 +84,7 @@ _REWRITES = [
 ]
 # What a docstring without the `r` prefix makes of \alpha, \beta, \frac, \right and \vert.
 _ESCAPED = str.maketrans({"\a": r"\a", "\b": r"\b", "\f": r"\f", "\r": r"\r", "\v": r"\v"})
+_LITERAL = re.compile(r"[\s}~]*(?:\\text\w*\{)?(?:None|True|False|[-\d`'\"])")
 _TOKEN = re.compile(
     r"(?P<space>\s+|~|\\[ ,;:!\n])"
     r"|(?P<number>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:e-?[0-9]{1,2}(?![0-9]))?)"
@@ -135,6 +138,9 @@ def _scan(latex: str, words: Collection[str]) -> Iterator[Token]:
                 text = _leading_name(text, words, scripted=previous in ("^", "_") and not opening)
                 position = found.start() + len(text)
             keyword = _KEYWORDS.get(text.lower())
+            after_word = in_text and not opening and previous[:1].isalpha() and previous.lower() not in _KEYWORDS
+            if (after_word and not keyword) or (text == "is" and not _LITERAL.match(latex, position)):
+                keyword = "prose"
             yield Token("sign", keyword) if keyword else Token("name", text.replace("\\", ""))
         elif kind == "string":
             yield Token(kind, text[1:-1])

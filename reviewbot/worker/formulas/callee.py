@@ -23,7 +23,9 @@ _KINDS = {
     **dict.fromkeys(("int", "ints"), "int"),
     **dict.fromkeys(("size", "shape"), "size"),
     **dict.fromkeys(("dim", "dims"), "dim"),
-    **{"array": "array", "index": "index", "bool": "option"},
+    "array": "array",
+    "index": "index",
+    "bool": "option",
 }
 _NUMBER = r"`*(-?\d+(?:\.\d+)?)(?![\d/*^]| [-+*/])"
 _FILL_BOUNDS = {"positive": (0.0, math.inf), "unit": (0.0, 1.0), "simplex": (0.0, 1.0), "signed-unit": (-1.0, 1.0)}
@@ -34,8 +36,8 @@ class Argument:
     name: str
     kinds: tuple[str, ...]
     """Of `array`, `index`, `float`, `int`, `size`, `dim` and `option`, the likeliest first."""
-    default: str | None = None
-    hint: Hint = Hint()
+    default: str | None
+    hint: Hint
     text: str = ""
     """Its documented type and description."""
 
@@ -60,6 +62,9 @@ class Argument:
     def is_whole(self) -> bool:
         said = re.search(r"(?i)\bint\b|integer|\bdegree\b|\border of|number of", self.text)
         return self.kind in ("int", "size", "index") or (self.kind == "array" and bool(said))
+
+    def is_default(self, source: str) -> bool:
+        return source == (self.default or "").replace('"', "'")
 
     @property
     def options(self) -> tuple[str, ...]:
@@ -146,10 +151,11 @@ class Callee:
         untouched = re.compile("|".join(knowledge["untouched-parameters"]))
         for api, form in ((self._api, self._form), (self._constructor, self._setup)):
             for parameter in form:
-                if api and not (parameter.default is not None and untouched.fullmatch(parameter.name)):
+                optional = parameter.default is not None or parameter.keyword_only
+                if api and not (optional and untouched.fullmatch(parameter.name)):
                     yield self._argument(api, parameter, first=api is self._api and parameter is form[0])
         if self._constructor and re.search(r"(?i)learn|trainable", self.doc):
-            yield from (Argument(LEARNED + name, ("float",), "None") for name in knowledge["formula-learned"])
+            yield from (Argument(LEARNED + name, ("float",), "None", Hint()) for name in knowledge["formula-learned"])
 
     def _argument(self, api: Api, parameter: Parameter, *, first: bool) -> Argument:
         hint = api.hint(parameter, self.namespace)
@@ -160,7 +166,7 @@ class Callee:
             kinds = ["option"]
         elif not typed and parameter.default is None and kinds in ([], ["float"]):
             kinds = ["array"] if first else ["float", "array"]
-        elif not typed and parameter.default == "None" and not kinds:
+        elif not typed and parameter.default == "None" and not hint.kinds:
             kinds = ["float"]
         if "float" in kinds and "int" in kinds:
             kinds.remove("int")
@@ -180,8 +186,9 @@ def _fuller_doc(value: Any, reviewed: str) -> str:
 
 def _form_of(api: Api) -> Form:
     # A native function's own signature may call its parameters x1 and x2, where the docstring has their real names.
-    written = None if inspect.isroutine(api.value) else next(signature_lines(api.doc, api.name), None)
-    form = written.parameters if written and not inspect.isclass(api.value) and not api.owner else api.forms[0]
+    is_object = not (inspect.isroutine(api.value) or inspect.isclass(api.value) or api.owner)
+    written = list(signature_lines(api.doc, api.name)) if is_object else []
+    form = written[-1].parameters if written else api.forms[0]
     return tuple(parameter for parameter in form if not parameter.stars)
 
 

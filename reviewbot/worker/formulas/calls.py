@@ -40,8 +40,8 @@ class Layout:
     @property
     def result(self) -> str:
         if self.beside is None:
-            return "numbers({})"
-        return "numbers({})[::2]" if self.beside == 0 else "(term := numbers({}))[: len(term) // 2]"
+            return "numbers(result)"
+        return "numbers(result)[::2]" if self.beside == 0 else "numbers(result)[: len(numbers(result)) // 2]"
 
 
 NUMBERS, LISTS = Layout(plain="{}[0]"), Layout(plain="{}")
@@ -66,8 +66,9 @@ def settings(callee: Callee, reading: Reading, fixed: Mapping[str, str]) -> Iter
         for argument in omitted
         if argument.kind == "option" and not argument.required
         for option in argument.options
-        if option != (argument.default or "").replace('"', "'")
     ]
+    # A native overload may need an option to be given, even at its default.
+    flips.sort(key=lambda flip: callee.arguments[flip[0]].is_default(flip[1]))
     changes = [(), *itertools.combinations(flips, 1), *itertools.combinations(flips, 2)]
     every = (
         {**fixed, **tiny, **dict(zip(required, values, strict=True)), **dict(change)}

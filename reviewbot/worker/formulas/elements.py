@@ -139,6 +139,8 @@ class Elements:
         subscript = bound[0] if bound else subscripts[-1] if subscripts else NONE
         if subscript.kind in ("+", "-"):
             self.reading.reduces = True
+            if len(subscript.names()) > 1:
+                self.symbols.doubt("it does not say where its indices start and end")
             return f"{self.source(subscript, scope)} - {self.first_index()}"
         if loop := scope.loops.get(subscript.text):
             self._note(loop.variable)

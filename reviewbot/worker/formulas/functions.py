@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from reviewbot.formulas.tree import NONE, Node, Unreadable, name
 from reviewbot.worker.formulas.callee import Argument
+from reviewbot.worker.formulas.elements import Elements, Scope
 from reviewbot.worker.formulas.reading import COUNT, variable
 from reviewbot.worker.formulas.sheet import Entry
-from reviewbot.worker.formulas.elements import Elements, Scope
 
 _MINUS_ONE = Node("negative", "", (Node("number", "1"),))
 
@@ -74,8 +74,12 @@ class Functions(Elements):
             return f"math.log({self.source(arguments[0], scope)}, {self.source(base, scope)})"
         if text in ("max", "min") and len(arguments) > 1:
             return f"{text}({', '.join(self.source(argument, scope) for argument in arguments)})"
-        if arguments and (template := self.template("formula-functions", head.label, len(arguments))):
+        plain = head.kind == "sub" or text not in ("I", "J")  # Their first argument is written as a subscript.
+        if arguments and plain and (template := self.template("formula-functions", head.label, len(arguments))):
             return template.format(*(self.source(argument, scope) for argument in arguments))
+        given = slots(head, arguments)
+        if head.kind == "sub" and (template := self.template("formula-functions", text, len(given))):
+            return template.format(*(self.source(slot, scope) for slot in given))
         if len(arguments) == 1 and head.kind == "name":
             return self.reduction(text, arguments[0], scope)
         raise Unreadable(f"the function `{head.label or text}` is not known")

@@ -53,7 +53,7 @@ class Names:
             words = re.escape(name).replace("_", "[_ ]") if len(name) > 2 else code
             patterns = [
                 rf"{_SYMBOL},? (?:is|denotes|represents|stands for|being|=) (?:the |an? )?(?:\w+ )?{code}",
-                rf"{_SYMBOL} (?:is|denotes|represents) (?:the |an? )?{words}(?: (?:tensor|array|parameter))?(?:[,.]| and)",
+                rf"{_SYMBOL} (?:is|denotes|represents) (?:the |an? )?{words}(?: tensor| array)?(?:[,.]| and)",
                 rf"(?:{code}|\b{words}) \(?{_SYMBOL}",
             ]
             for pattern in patterns if argument.is_numeric and name in doc else ():

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from reviewbot.formulas.tree import NONE, Node, Unreadable, name
 from reviewbot.worker.formulas.callee import Argument
+from reviewbot.worker.formulas.elements import Loop, Scope
 from reviewbot.worker.formulas.functions import Functions
 from reviewbot.worker.formulas.reading import COUNT
 from reviewbot.worker.formulas.symbols import substitute
-from reviewbot.worker.formulas.elements import Loop, Scope
 
 _SIZE_METHOD = re.compile(r"\w+\.(?:size|numel|nelement)|len|numel")
 
@@ -33,6 +33,8 @@ class Translator(Functions):
                 return f"max({self.source(inner, scope)}, 0)"
             case Node("sub", "[", (head, inner)) if self.is_function(head, scope):
                 return self.call(head, Node("group", "[", (inner,)), scope)
+            case Node("sub", _, (Node("group", "(", (inner,)), count)) if self._is_rising_factorial(count, scope):
+                return self.notation(Node("apply", "poch", (inner, count)), scope)
             case Node("sub"):
                 return self.subscripted(node, scope)
             case Node("group", _, (inner,)):
@@ -76,6 +78,15 @@ class Translator(Functions):
 
     def _is_order(self, node: Node, order: Node) -> bool:
         return node.parts[0].text == "norm" or not self.symbols.is_index(order)
+
+    def _is_rising_factorial(self, count: Node, scope: Scope) -> bool:
+        """Whether the subscript of `(a)_n` counts factors, and does not pick an element."""
+        loop = scope.loops.get(count.text)
+        return (
+            self.pick("rising", [True, False])
+            if loop and not loop.from_zero
+            else bool(self.symbols.certain(count.text))
+        )
 
     def _factors(self, factors: Sequence[Node], scope: Scope) -> list[str]:
         sources, rest = [], list(factors)

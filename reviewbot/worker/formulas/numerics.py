@@ -40,6 +40,12 @@ def binomial(n: float, k: float) -> float:
     return math.prod((n - j) / (j + 1) for j in range(int(k)))
 
 
+def rising(x: float, n: float) -> float:
+    return (
+        math.prod(x + k for k in range(int(n))) if n == int(n) and 0 <= n < 1000 else math.gamma(x + n) / math.gamma(x)
+    )
+
+
 def series(term: Callable[[int], float], first: float) -> float:
     terms: list[float] = []
     total = 0.0
@@ -78,7 +84,7 @@ def integral(function: Callable[[float], float], low: float, high: float) -> flo
             t, weight = low + math.exp(u / 2), weight * math.exp(u / 2) / 2
         else:
             t, weight = low + (high - low) / (1 + math.exp(-u)), weight * (high - low) / (2 + 2 * math.cosh(u))
-        if low < t < high and t < 1e12:
+        if low < t < high:
             try:
                 terms.append(function(t) * weight)
             except OverflowError:
@@ -109,5 +115,17 @@ def inverse(increasing: Callable[[float], float], y: float) -> float:
 
 HELPERS: dict[str, Callable[..., Any]] = {
     helper.__name__: helper
-    for helper in (numbers, undefined, at, span, binomial, series, hypergeometric, integral, derivative, inverse)
+    for helper in (
+        numbers,
+        undefined,
+        at,
+        span,
+        binomial,
+        rising,
+        series,
+        hypergeometric,
+        integral,
+        derivative,
+        inverse,
+    )
 }

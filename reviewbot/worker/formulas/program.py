@@ -25,9 +25,9 @@ class Program:
         library: Library | None,
         dtype: str,
         passed: Mapping[str, str],
-        result: str = "numbers({})",
+        result: str = "numbers(result)",
     ) -> None:
-        """`passed` has source for each argument of the call, and `result` says what to make of its value."""
+        """`passed` has source for each argument of the call, and `result` for what to make of its value."""
         self._namespace = callee.namespace
         self._library = library
         self._prelude = library.defaults(dtype, "cpu") if library else []
@@ -39,7 +39,8 @@ class Program:
         self._definitions = [
             f"def run({', '.join(f'{name}={name}' for name in self._names)}):",
             *(f"    {statement}" for statement in setup),
-            f"    return {result.format(self.call)}",
+            f"    result = {self.call}",
+            f"    return {result}",
         ]
         self.source = "\n".join([*self._prelude, *self._definitions])
         self._code = compile(self.source, "<formula>", "exec", dont_inherit=True)

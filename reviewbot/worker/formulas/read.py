@@ -11,12 +11,12 @@ from reviewbot.formulas.context import Context
 from reviewbot.formulas.tree import NONE, Node, Unreadable
 from reviewbot.worker.formulas.callee import Argument
 from reviewbot.worker.formulas.choices import Choices
+from reviewbot.worker.formulas.elements import Scope
 from reviewbot.worker.formulas.functions import slots
 from reviewbot.worker.formulas.notation import Translator
 from reviewbot.worker.formulas.reading import Reading
 from reviewbot.worker.formulas.sheet import Entry, Sheet
 from reviewbot.worker.formulas.symbols import Symbols
-from reviewbot.worker.formulas.elements import Scope
 
 
 def read_values(sheet: Sheet, entry: Entry, right: Node, context: Context, choices: Choices) -> Reading:
@@ -25,7 +25,11 @@ def read_values(sheet: Sheet, entry: Entry, right: Node, context: Context, choic
     symbols.doubt(entry.equation.doubt or context.doubt or sheet.doubt_about(entry))
     _read_left(translator, entry)
     reading.expected = tidy(translator.source(right, Scope()))
-    reading.guards = [tidy(translator.source(guard, Scope())) for guard in entry.equation.guards + context.guards]
+    for guard in entry.equation.guards + context.guards:
+        try:
+            reading.guards.append(tidy(translator.source(guard, Scope())))
+        except Unreadable:
+            symbols.doubt("it has a condition that could not be read")
     if len(translator.free_indices) > 1:
         raise Unreadable("it has several free indices")
     if not (reading.kinds or reading.pointwise):
@@ -51,7 +55,10 @@ def tidy(source: str) -> str:
 def _read_left(translator: Translator, entry: Entry) -> None:
     symbols, reading = translator.symbols, translator.reading
     if entry.equation.left != NONE and not entry.symbol:
-        raise Unreadable("its left side is not the result")
+        if entry.equation.left.kind in ("run", "+", "-", "group", "number"):
+            raise Unreadable("its left side is not the result")
+        symbols.doubt("its left side may not be the result")
+        return
     given = slots(entry.head, entry.arguments)
     first = next(iter(symbols.sheet.callee.arguments.values()), None)
     indices = [slot.text for slot in given if symbols.is_index(slot) and not symbols.certain(slot.text)]
@@ -59,6 +66,7 @@ def _read_left(translator: Translator, entry: Entry) -> None:
         reading.length = first.name
     if entry.head.kind == "^" and entry.head.parts[1].kind == "number":
         symbols.doubt("its left side is a power")
+        given = slots(entry.head.parts[0], entry.arguments)
     if not entry.arguments or reading.length:
         if any(slot.kind in ("+", "-", "number") for slot in given):
             raise Unreadable("its left side is one particular element")

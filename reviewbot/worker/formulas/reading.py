@@ -13,7 +13,7 @@ from reviewbot.worker.formulas.sheet import Entry
 INDEX, COUNT = "i", "size"
 """The variables for an element's position and for the number of elements."""
 _RESERVED = {*dir(builtins), *keyword.kwlist, *HELPERS, INDEX, COUNT} - {"input"} | {
-    *("math", "statistics", "run", "documented", "module", "actual", "expected", "term", "self")
+    *("math", "statistics", "run", "documented", "module", "actual", "expected", "result", "term", "self")
 }
 
 

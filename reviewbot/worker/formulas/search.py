@@ -37,7 +37,8 @@ class Search:
         self._context = sheet.context(entry)
         self._libraries: Sequence[Library | None] = libraries or [None]
         self._seed, self._deadline = seed, deadline
-        self._prose = re.sub(r"(?s)(?:>>>|\n *Examples?\b).*", "", self._callee.doc)
+        self._prose = sheet.prose
+        self._likely_results = sheet.knowledge["formula-likely-results"]
         self._never_run: set[str] = set()
         self._obstacle = ""
 
@@ -109,8 +110,7 @@ class Search:
     def _is_stated(self, domain: Domain, reading: Reading) -> bool:
         if domain is DISTRIBUTIONS and not reading.reduces:
             return False
-        signed = domain is DOMAINS[-2] and _FOR_EITHER_SIGN.search(reading.expected)
-        return not signed and bool(re.search(domain.stated_by, self._prose, re.IGNORECASE))
+        return bool(re.search(domain.stated_by, self._prose, re.IGNORECASE))
 
     def _is_elementwise(self, comparison: Comparison) -> bool:
         differences = comparison.tally.differences
@@ -126,7 +126,8 @@ class Search:
         if tally.differences:
             narrower = DOMAINS[: DOMAINS.index(tally.differences[0].domain)]
             stated = [d for d in narrower if tally.agreed[d] >= _LEAST_AGREEMENTS and self._is_stated(d, reading)]
-            if not stated:
+            for_either_sign = tally.differences[0].domain is DOMAINS[-1] and _FOR_EITHER_SIGN.search(reading.expected)
+            if not stated or for_either_sign:
                 return None
             remarks.append(f"for {stated[-1].name}")
         elif refuted := self._wrong_along_an_axis(attempt):
@@ -159,28 +160,40 @@ class Search:
     def _refuted(self, differing: list[Attempt]) -> Decision:
         def closeness(attempt: Attempt) -> tuple[bool, bool, bool, float]:
             comparison = attempt.comparison
-            plainest = not (comparison.reading.doubt, comparison.reading.remark)[0]
-            return plainest, not comparison.reading.remark, not comparison.combine, round(comparison.tally.share, 1)
+            reading = comparison.reading
+            return not reading.doubt, not reading.remark, not comparison.combine, round(comparison.tally.share, 1)
 
         doubt = ""
-        for attempt in sorted(differing, key=closeness, reverse=True)[:6]:
+        usual = [attempt for attempt in differing if not self._changes_an_option(attempt)]
+        for attempt in sorted(usual, key=closeness, reverse=True)[:6]:
             comparison = attempt.comparison
             difference = max(comparison.tally.differences[:6], key=lambda found: min(found.relative, 0.05))
             if why_not := comparison.reading.doubt or self._excuse(comparison, difference):
                 doubt = doubt or why_not
+                if comparison.tally.share > 0.4:
+                    break  # This is how it was meant, so a worse reading proves nothing.
                 continue
             fault = self._fault(attempt, comparison.shrunk(difference))
             return Decision("refuted", fault=fault, definitions=tuple(comparison.reading.definitions))
-        return undecided(f"it differs from the function, but {doubt}")
+        return undecided(f"it differs from the function, but {doubt or 'only with options that it does not name'}")
+
+    def _changes_an_option(self, attempt: Attempt) -> bool:
+        chosen = (self._callee.arguments[name] for name in attempt.setting if name not in self._context.fixed)
+        options = (argument for argument in chosen if argument.kind == "option" and not argument.required)
+        return any(not argument.is_default(attempt.setting[argument.name]) for argument in options)
 
     def _excuse(self, comparison: Comparison, difference: Difference) -> str:
         reading, tally = comparison.reading, comparison.tally
         if comparison.is_random(difference.sample):
             return "the function is random"
-        if reading.pointwise and not (comparison.combine or reading.length) and difference.sample[COUNT] > 1:
-            if comparison.mixes_elements(difference.sample) != reading.reduces:
-                return "only one of them combines several elements"
-        limited = _LIMITED.search(self._prose.replace(self._entry.formula.latex.strip(), ""))
+        several = reading.pointwise and not (comparison.combine or reading.length) and difference.sample[COUNT] > 1
+        if several and comparison.mixes_elements(difference.sample) != reading.reduces:
+            return "only one of them combines several elements"
+        named = self._sheet.is_named_result(self._entry) or self._entry.symbol.lower() in self._likely_results
+        named |= self._entry.formula.announced and not self._entry.symbol
+        if not named and all(found.domain is DOMAINS[-1] for found in tally.differences):
+            return "only for negative input, which it may not be meant for"
+        limited = _LIMITED.search(self._prose)
         if limited and tally.agreed.total() >= _LEAST_AGREEMENTS and not _FOR_EITHER_SIGN.search(reading.expected):
             return f'the text speaks of limits ("{limited[0]}")'
         largest = max(found.relative for found in tally.differences)
@@ -209,7 +222,9 @@ class Search:
             f"{subject} {difference.expected:.6g}{element} where `{self._callee.name}` gives"
             f" {difference.actual:.6g}{side}, with `{inputs}`{beside}."
         )
-        plain = self._sheet.is_named_result(self._entry) or reading.observed or self._entry.symbol in ("y", "f")
+        plain = (
+            self._sheet.is_named_result(self._entry) or reading.observed or self._entry.symbol in self._likely_results
+        )
         everywhere = comparison.tally.share < 0.8
         large = max(found.relative for found in comparison.tally.differences) > 0.01
         return Fault(

@@ -59,15 +59,21 @@ class Sheet:
         return context_of(entry.formula, self.doc, arguments, options)
 
     @cached_property
+    def prose(self) -> str:
+        """The docstring up to its examples, without the formulas that make claims."""
+        prose = self.doc
+        for formula in self.formulas:
+            prose = prose.replace(self.doc[formula.start : formula.end], "") if formula.may_claim else prose
+        return re.sub(r"(?m)^ *\.\. (?:image|figure)::.*", "", prose.partition(">>>")[0])
+
+    @cached_property
     def inequalities(self) -> list[Node]:
         """Those that the prose states anywhere, which may be the function's domain or exceptions to a formula."""
-        prose = self.doc.partition(">>>")[0]
-        for formula in self.formulas:
-            prose = prose.replace(self.doc[formula.start : formula.end], "") if formula.display else prose
-        return [node for node in comparisons_in(prose, self.words) if node.text != "="]
+        return [node for node in comparisons_in(self.prose, self.words) if node.text != "="]
 
     def definitions(self, symbol: str, near: Entry) -> list[Entry]:
         found = [entry for entry in self.entries if entry.symbol == symbol and entry is not near]
+        found = [entry for entry in found if entry.formula is near.formula] or found
         return sorted(found, key=lambda entry: abs(entry.formula.start - near.formula.start))
 
     def reachable(self, entry: Entry) -> list[Entry]:
@@ -98,6 +104,8 @@ class Sheet:
 
     def doubt_about(self, entry: Entry) -> str:
         """Why the left side may be something other than the result; empty if it is the result."""
+        if entry.formula.section in ("see also", "examples", "parameters"):
+            return f"it stands under {entry.formula.section}"
         if self.is_named_result(entry):
             return ""
         doubt = "its left side may not be the result"
@@ -138,6 +146,9 @@ class Sheet:
             self.unreadable[formula] = str(unreadable)
             return
         for equation in parsed:
+            match equation.left:
+                case Node("run", _, (head, Node("sub", _, (Node("group") as arguments, *_)))):  # f(x)_i
+                    equation.left = Node("run", "", (head, arguments))
             rights = [_elementwise(right) for right in equation.rights]
             # In `a = L = b`, the middle only gives `b` a name.
             alias = rights[0] if len(rights) > 1 and rights[0].kind == "name" else NONE

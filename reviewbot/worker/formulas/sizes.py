@@ -25,7 +25,7 @@ from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.libraries import Library
 
 _SAMPLES, _LEAST_AGREEMENTS = 40, 8
-_SHAPE_OF_RESULT = "(term[0] if isinstance(term := {}, tuple) else term).shape"
+_SHAPE_OF_RESULT = "(result[0] if isinstance(result, tuple) else result).shape"
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,8 @@ class Sizes:
         inputs = [shape for shape in shapes if self._label not in shape and used & set(shape) - {""}]
         if not inputs:
             raise Unreadable("no documented input shape has its symbols")
-        given = min(inputs, key=lambda shape: len(shape) != len(result))
+        whole = {node.label for node in right.walk() if node.kind == "sub"}
+        given = min(inputs, key=lambda shape: (-len(whole & set(shape) - {""}), len(shape) != len(result)))
         known = {label: f"shape[{axis}]" for axis, label in enumerate(given) if label.isidentifier()}
         known = {label: source for label, source in known.items() if not self._sheet.names.argument(label)}
         symbols = Symbols(self._sheet, self._entry, choices, known)

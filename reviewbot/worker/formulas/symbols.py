@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from reviewbot.formulas.parser import parse
-from reviewbot.formulas.tokens import GREEK, tokenize
+from reviewbot.formulas.tokens import GREEK, OPERATORS, tokenize
 from reviewbot.formulas.tree import Node, Unreadable, name
-from reviewbot.worker.formulas.callee import LEARNED, Argument
+from reviewbot.worker.formulas.callee import Argument
 from reviewbot.worker.formulas.choices import Choices
 from reviewbot.worker.formulas.names import plain
 from reviewbot.worker.formulas.reading import COUNT, Reading
@@ -17,9 +17,17 @@ Meaning = Argument | Node | Entry | str
 """A parameter, notation to read in the symbol's place, a definition, or Python source."""
 
 _CONSTANTS = {
-    **{"pi": "math.pi", "e": "math.e", "infty": "math.inf", "inf": "math.inf", "NaN": "math.nan", "nan": "math.nan"},
-    **{"None": "None", "True": "True", "False": "False"},
+    "pi": "math.pi",
+    "e": "math.e",
+    "infty": "math.inf",
+    "inf": "math.inf",
+    "NaN": "math.nan",
+    "nan": "math.nan",
+    "None": "None",
+    "True": "True",
+    "False": "False",
 }
+_TRANSFORMED = re.compile(r"(?i)log[- ]?(?:space|prob|domain|scale)|logits|un-?normali[sz]ed|raw scores")
 _INDEX_LETTERS = frozenset({*"ijklmntcd", EACH})
 
 
@@ -32,7 +40,8 @@ class Symbols:
         self._arguments = sheet.callee.arguments
         self._meanings: dict[str, Meaning] = {}
         self._guessed: list[Argument] = []
-        self._taken = self._named()
+        self._named_outright = self._named()
+        self._taken = set(self._named_outright)
 
     def doubt(self, reason: str) -> None:
         self.reading.doubt = self.reading.doubt or reason
@@ -45,8 +54,10 @@ class Symbols:
             return argument
         main = self.sheet.callee.main
         if label in self.sheet.knowledge["formula-inputs"] and main and not self.sheet.definitions(label, self.entry):
-            arrays = [other for other in self._arguments.values() if other.kind == "array" and other.required]
-            return main if main.name not in self._taken or len(arrays) < 2 else None
+            arrays = {other.name for other in self._arguments.values() if other.kind == "array" and other.required}
+            spare = arrays - self._named_outright
+            comes_first = len(label) > 1 or [slot.base.text for slot in self.entry.arguments[:1]] == [label]
+            return main if not spare or (main.name in spare and (len(spare) == 1 or comes_first)) else None
         return None
 
     def is_index(self, node: Node) -> bool:
@@ -76,6 +87,11 @@ class Symbols:
         for argument in unused:
             if argument.required and argument.kind not in ("dim", "size", "option") and not self.known:
                 self.doubt(f"it does not mention `{argument.name}`" if argument.name != self.reading.length else "")
+        main = self.sheet.callee.main
+        mentioned = {text for entry in self.sheet.reachable(self.entry) for text in entry.mentions}
+        by_name = main and mentioned & {main.name, *self.sheet.knowledge["formula-inputs"]}
+        if not by_name and not self.known and (transformed := _TRANSFORMED.search(self.sheet.prose)):
+            self.doubt(f'its symbols may not be the raw input ("{transformed[0]}")')
         spare = [other for other in unused if other.kind in ("float", "int") and not other.is_tiny]
         if spare and any(not argument.required for argument in self._guessed):
             self.doubt("a symbol could not be tied to a parameter")
@@ -87,7 +103,7 @@ class Symbols:
             for side in (*entry.equation.rights, *self.entry.arguments)
             for node in side.walk()
         ]
-        found = (self.sheet.names.argument(node.label) for node in nodes if node.kind in ("name", "sub"))
+        found = (self.sheet.names.argument(node.label) for node in nodes if node.text not in OPERATORS)
         return {argument.name for argument in found if argument}
 
     def _choose(self, symbol: Node) -> Meaning:
@@ -119,10 +135,13 @@ class Symbols:
         """Each with whether a difference under it would count."""
         label, knowledge, main = symbol.label, self.sheet.knowledge, self.sheet.callee.main
         taken = set(self._taken)
-        if main and any(set(knowledge["formula-inputs"]) & e.mentions for e in self.sheet.reachable(self.entry)):
+        if main and any(self.certain(text) is main for e in self.sheet.reachable(self.entry) for text in e.mentions):
             taken.add(main.name)
         free = [a for a in self._arguments.values() if a.is_numeric and a.name not in (*taken, self.reading.length)]
-        likely = [argument for argument in free if _abbreviates(label, argument.name)]
+        free = [argument for argument in free if not (self.known and argument.kind in ("array", "index"))]
+        likely = [
+            a for a in free if _abbreviates(label, a.name) or (a is main and label in knowledge["formula-inputs"])
+        ]
         guesses: list[tuple[Meaning, bool]] = [(argument, True) for argument in likely]
         counts = label in knowledge["formula-counts"] and not self.known
         if counts:
@@ -135,12 +154,16 @@ class Symbols:
                 guesses.append((tree, bool(re.search(words, self.sheet.doc, re.IGNORECASE))))
         if label in ("epsilon", "eps") and not any(argument.is_tiny for argument in free):
             return [("1e-12", False), *((argument, False) for argument in free)]
-        if len(symbol.base.text) < 3 or symbol.base.text in GREEK:
-            others = [a for a in free if a not in likely and (a.kind != "size" or counts)]
-            others.sort(key=lambda argument: not argument.required)
-            sure = not guesses and symbol.kind == "name"
-            guesses += [(a, sure and not a.is_tiny and not a.name.startswith(LEARNED)) for a in others]
-        return guesses
+        short = len(symbol.base.text) < 3 or symbol.base.text in GREEK
+        others = [a for a in free if a not in likely and (a.kind != "size" or counts) and (short or a is main)]
+        others.sort(key=lambda argument: not argument.required)
+        sure = (not guesses or label in knowledge["formula-inputs"]) and symbol.kind == "name"
+        return guesses + [(argument, sure and _is_fair_guess(argument)) for argument in others]
+
+
+def _is_fair_guess(argument: Argument) -> bool:
+    """Whether a symbol that nothing explains is likely to be this parameter, if no other is left."""
+    return argument.required or not (argument.is_tiny or argument.default == "None" or "array" in argument.kinds)
 
 
 def _abbreviates(label: str, parameter: str) -> bool:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
+from reviewbot.worker.formulas.numerics import HELPERS
 from reviewbot.worker.formulas.program import Program, Sample
 from reviewbot.worker.formulas.reading import COUNT, INDEX, Reading
 from reviewbot.worker.formulas.samples import Domain
@@ -18,7 +20,6 @@ from reviewbot.worker.libraries import seed_everything
 RELATIVE, ABSOLUTE = 1e-4, 1e-5
 _CLEARLY = 4
 """A difference counts once it is this many times the tolerance."""
-_COMBINED = {"mean": statistics.fmean, "sum": math.fsum}
 
 
 class Unusable(Exception):
@@ -67,7 +68,7 @@ class Comparison:
         self._applies = compile(" and ".join(f"({guard})" for guard in reading.guards) or "True", "<formula>", "eval")
 
     def run(self, domain: Domain, samples: Iterable[Sample]) -> None:
-        tally, failures = self.tally, 0
+        tally, failures, before = self.tally, 0, len(self.tally.differences)
         for turn, sample in enumerate(samples):
             scope = self._call(sample)
             if scope is None:
@@ -75,7 +76,6 @@ class Comparison:
                 if failures > turn > 0:
                     return
                 continue
-            before = len(tally.differences)
             for position, actual, expected in self._points(scope):
                 excess = self._excess(actual, expected)
                 if excess <= 1:
@@ -84,7 +84,7 @@ class Comparison:
                 elif self._is_stable(sample, position, actual, expected):
                     tally.slight += excess <= _CLEARLY
                     tally.differences += [Difference(sample, position, actual, expected, domain)] * (excess > _CLEARLY)
-            if before and len(tally.differences) > before and len(tally.differences) > 8:
+            if len(tally.differences) > before + 5:
                 return
 
     def _call(self, sample: Sample) -> dict[str, Any] | None:
@@ -116,24 +116,31 @@ class Comparison:
 
     def _formula(self, scope: dict[str, Any], position: int) -> float | None:
         values = []
-        for scope[INDEX] in range(scope[COUNT]) if self.combine else [position]:
+        for index in range(scope[COUNT]) if self.combine else [position]:
+            scope[INDEX] = index
             value = _evaluated(self._expected, scope) if _evaluated(self._applies, scope) else None
             if value is None or not math.isfinite(value):
                 return None
             values.append(value)
-        return _COMBINED[self.combine](values) if self.combine else values[0]
+        return math.fsum(values) / (len(values) if self.combine == "mean" else 1)
 
     def _excess(self, actual: float, expected: float) -> float:
         size = max(abs(actual), abs(expected))
         return abs(actual - expected) / (self.absolute + (RELATIVE + 5 * self.reading.precision) * size)
 
     def _is_stable(self, sample: Sample, position: int, actual: float, expected: float) -> bool:
-        """Rules out rounding, jumps and cancellation: a nudge to the inputs must leave the difference as it is."""
-        for factor in (1 - 1e-6, 1 + 1e-6):
-            scope = self.program.scope({name: _nudged(value, factor) for name, value in sample.items()})
-            nearby = self._formula(scope, position)
-            if nearby is None or abs(nearby - expected) > abs(actual - expected) / 20:
-                return False
+        """Rules out rounding, jumps and cancellation, by a nudge to the inputs and then to each intermediate value."""
+        for sign in (-1, 1):
+            nudged = self.program.scope({name: _nudged(value, 1 + sign * 1e-6) for name, value in sample.items()})
+            noisy = self.program.scope(sample)
+            noisy |= _noisy_functions(sign)
+            for scope in (nudged, noisy):
+                nearby = self._formula(scope, position)
+                left = _evaluated(self._observed, scope) if self.reading.observed else actual
+                if nearby is None or left is None:
+                    return False
+                if not abs(nearby - expected) + abs(left - actual) <= abs(actual - expected) / 20:
+                    return False
         return True
 
     def is_random(self, sample: Sample) -> bool:
@@ -193,6 +200,23 @@ def _nudged(value: Any, factor: float) -> Any:
     if isinstance(value, list):
         return [_nudged(element, factor) for element in value]
     return value * factor if isinstance(value, float) and not value.is_integer() else value
+
+
+@cache
+def _noisy_functions(sign: int) -> dict[str, Any]:
+    """`math` and the helpers, each wrong by a little more than it can really be."""
+
+    def noisy(function: Any, error: float) -> Any:
+        return lambda *arguments: _nudged_always(function(*arguments), 1 + sign * error)
+
+    members = {name: noisy(member, 1e-14) if callable(member) else member for name, member in vars(math).items()}
+    approximate = {name: noisy(HELPERS[name], 1e-7) for name in ("series", "integral", "derivative", "hypergeometric")}
+    return {"math": SimpleNamespace(**members), **approximate}
+
+
+def _nudged_always(value: Any, factor: float) -> Any:
+    # Saturated values such as erf(6) == 1.0 are where digits were lost; larger whole numbers are exact.
+    return value * factor if isinstance(value, float) and abs(value) <= 2 else _nudged(value, factor)
 
 
 def _halved(value: Any, position: int) -> Any:

@@ -55,7 +55,8 @@ def _claims(sheet: Sheet) -> Iterator[Entry]:
             if not is_correction(entry):
                 yield entry
         elif entry.formula.may_claim and not sheet.is_helper(entry):
-            if entry.formula.display or not sheet.names.argument(entry.symbol):
+            is_function = bool(entry.arguments) and not sheet.names.argument(entry.symbol)
+            if entry.formula.display or is_function or not sheet.doubt_about(entry):
                 yield entry
 
 
