@@ -6,7 +6,6 @@ import os
 import platform
 import sys
 from dataclasses import dataclass
-from functools import cached_property
 from types import ModuleType
 from typing import Any
 
@@ -52,6 +51,8 @@ class Session:
         self._failures: dict[str, str] = {}
         self._accelerators: dict[str, str] = {}
         self._used_cpu = False
+        self._devices: list[str] | None = None
+        self._probed_with_torch = False
         for library in LIBRARIES.values():
             os.environ.update(library.environment)
 
@@ -79,9 +80,16 @@ class Session:
             raise Undecided(f"{target.symbol} is not in the code that ran") from None
         return found
 
-    @cached_property
+    @property
     def devices(self) -> list[str]:
         """The devices to give verdicts for. Inputs are always looked for on the CPU first."""
+        # `auto` looks for a GPU only once torch is there, which a later experiment may bring about.
+        if self._devices is None or self._probed_with_torch != ("torch" in sys.modules):
+            self._devices = self._working_devices()
+            self._probed_with_torch = "torch" in sys.modules
+        return self._devices
+
+    def _working_devices(self) -> list[str]:
         wanted = self.settings.devices
         devices = ["cpu"] if "cpu" in wanted or "auto" in wanted else []
         for device in sorted({"cuda" if name == "auto" else name for name in wanted} - {"cpu"}):
@@ -107,7 +115,7 @@ class Session:
         return {
             "python": platform.python_version(),
             "libraries": {name: str(found["__version__"]) for name, found in loaded.items() if "__version__" in found},
-            "devices": self.__dict__.get("devices", ["cpu"] if self._used_cpu else []),
+            "devices": self._devices or (["cpu"] if self._used_cpu else []),
             "hardware": self._accelerators,
             "code": self.loader.origins,
         }

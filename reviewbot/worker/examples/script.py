@@ -132,9 +132,13 @@ def _meaning(name: str, statement: Statement, namespace: Namespace) -> Binding |
         # Docs that write `np.max(x)` mean the builtin by a bare `max`.
         own = getattr(binding.value, "__doc__", None) or ""
         return binding if binding.import_line and ">>>" in own and f".{name}(" not in own else None
-    if binding and inspect.ismodule(binding.value) and not attributes:
-        return None
     home = name if name in _PLAIN_MODULES else namespace.knowledge["example-imports"].get(name)
+    if binding and inspect.ismodule(binding.value):
+        if not attributes:
+            return None
+        if "._" in binding.value.__name__ and name in namespace.knowledge["aliases"]:
+            # The file may use a well-known alias for a private module; its readers do not.
+            binding, home = None, namespace.knowledge["aliases"][name]
     if (
         binding
         or not home

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import importlib
 from typing import Any
 
 from reviewbot.worker.forked import can_fork, in_child
@@ -18,6 +19,9 @@ def prepare(session: Session, arguments: dict[str, Any]) -> None:
                 imported = session.module(module or "")
                 for alias in statement.names if isinstance(statement, ast.ImportFrom) else ():
                     session.loader.member(imported, alias.name)
+    if "FakeTensorMode" in arguments["source"]:
+        with contextlib.suppress(Exception):  # Its first use imports this, which would take seconds in each child.
+            importlib.import_module("torch._dynamo")
 
 
 def run(session: Session, target: None, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,27 @@
+"""Says whether a GPU is to be used, without importing torch on a machine that plainly has none."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+import sys
+from typing import Any
+
+from reviewbot.worker.session import Session
+
+_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
+
+
+def prepare(session: Session, arguments: dict[str, Any]) -> None:
+    if "auto" in session.settings.devices and (sys.platform == "win32" or any(map(os.path.exists, _DRIVERS))):
+        with contextlib.suppress(Exception):
+            # Through the loader, since torch may be the reviewed project.
+            session.module("torch") if arguments["reviews_torch"] else importlib.import_module("torch")
+    session.devices  # noqa: B018
+
+
+def run(session: Session, target: None, arguments: dict[str, Any]) -> dict[str, Any]:
+    """`named` is whether the user asked for it by name."""
+    gpus = [device for device in session.devices if device != "cpu"]
+    return {"present": bool(gpus), "named": any(device in session.settings.devices for device in gpus)}
