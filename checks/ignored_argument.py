@@ -1,0 +1,99 @@
+"""A forwarder or overload accepts a parameter, and neither uses it nor passes it on.
+
+The caller's choice is silently lost. In Python the function runs with two values of the parameter. An argument that
+is left out of `handle_torch_function` is lost only under a tensor subclass or a mode, so that call runs inside and
+outside `with torch.device("cpu")`. Overrides, interface members, callbacks and deprecated functions are left alone,
+as is a parameter that starts with an underscore or that a comment or the documentation calls unused. It reads Python
+and C#.
+
+Bad:
+
+    import torch
+
+    def total(x: torch.Tensor, dim: int, keepdim: bool = False) -> torch.Tensor:
+        return torch.sum(x, dim)
+
+Good:
+
+    import torch
+
+    def total(x: torch.Tensor, dim: int, keepdim: bool = False) -> torch.Tensor:
+        return torch.sum(x, dim, keepdim)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from reviewbot.experiment import Experiment, Outcome, Probe
+from reviewbot.finding import Claim, Finding, Observed, Severity
+from reviewbot.forms.bindings import Bindings
+from reviewbot.forms.model import Form, listed
+from reviewbot.forms.python import callee_name
+from reviewbot.forms.redispatch import Redispatch, redispatches
+from reviewbot.forms.unused import Unused, is_excused, unused_in_binding, unused_in_python
+from reviewbot.subject import Result, Subject
+
+CHECK = "ignored-argument"
+LANGUAGES = ["python", "csharp"]
+
+
+def check_file(subject: Subject) -> Iterator[Result]:
+    if subject.file.language == "csharp":
+        bindings = subject.project.model(Bindings)
+        for form in bindings.touched(subject):
+            for unused in unused_in_binding(bindings, form):
+                yield _unused(unused, "warning")
+        return
+    for unused in unused_in_python(subject):
+        yield _confirm_unused(unused, _experiment(subject, unused.form, unused.name, taker=unused.op))
+    for found in redispatches(subject):
+        for name in found.dropped():
+            if not is_excused(subject, found.form.source, name):
+                yield _confirm_dropped(found, name, _experiment(subject, found.form, name, redispatched=True))
+
+
+def _experiment(subject: Subject, form: Form, name: str, *, taker: str = "", redispatched: bool = False) -> Experiment:
+    target = subject.target(form.source.parent if form.role == "constructor" else form.source)
+    return Experiment("argument_effect", target, {"parameter": name, "taker": taker, "redispatched": redispatched})
+
+
+def _unused(unused: Unused, severity: Severity, **evidence: Any) -> Finding:
+    form, name, taker = unused.form, unused.name, unused.taker
+    message = f"`{form.title}` accepts `{name}`, but neither uses it nor passes it on."
+    if taker:
+        message += f" `{taker.title}` takes it, and is called without it."
+        evidence["related"] = (taker.related(f"takes {listed([name])}"),)
+    return form.finding(CHECK, "unused-parameter", severity, name, message, highlight=name, **evidence)
+
+
+def _confirm_unused(unused: Unused, experiment: Experiment) -> Probe:
+    outcome = yield experiment
+    verdict = outcome.data.get("verdict", "undecided")
+    if verdict == "exempt":
+        return []
+    results: list[Finding | Claim] = [unused.form.claim(CHECK, unused.name, verdict, outcome.undecided)]
+    if verdict == "refuted":
+        results.append(_unused(unused, "error" if unused.taker else "warning", **_evidence(outcome)))
+    elif verdict == "undecided" and unused.certain:
+        results.append(_unused(unused, "warning"))
+    return results
+
+
+def _confirm_dropped(found: Redispatch, name: str, experiment: Experiment) -> Probe:
+    outcome = yield experiment
+    form, line = found.form, found.call.lineno
+    verdict = outcome.data.get("verdict", "undecided")
+    message = (
+        f"`{form.title}` does not pass `{name}` to `{callee_name(found.call)}`, so it is ignored for a tensor subclass"
+        ' and under a mode such as `with torch.device("cpu")`.'
+    )
+    severity: Severity = "error" if verdict == "refuted" else "warning"
+    finding = form.finding(CHECK, "not-redispatched", severity, name, message, line, **_evidence(outcome))
+    return [form.claim(CHECK, name, verdict, outcome.undecided, line), finding]
+
+
+def _evidence(outcome: Outcome) -> dict[str, Any]:
+    observed = tuple(Observed(*pair) for pair in outcome.data.get("observed", ()))
+    return {"observed": observed, "repro": outcome.data.get("repro")}

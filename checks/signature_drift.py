@@ -1,0 +1,74 @@
+'''A documented signature, stub, `@overload` or native binding disagrees with the real callable.
+
+Callers write what the declaration shows, and get a TypeError, another default or a crash. Each signature line of a
+docstring is called in the ways that it allows, and a rejected call counts only beside one that works. Documented
+defaults and parameters are compared with the definition, stubs and overloads with their implementation, a C#
+binding's defaults with torch's, and each `DllImport` with its C function.
+
+Bad:
+
+    def shorten(text, width=72):
+        """shorten(text, width=80) -> str"""
+        return text[:width]
+
+Good:
+
+    def shorten(text, width=72):
+        """shorten(text, width=72) -> str"""
+        return text[:width]
+'''
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from reviewbot.forms import binding_drift
+from reviewbot.forms.bindings import Bindings
+from reviewbot.forms.documented import default_drift, documented_in, stale_entries
+from reviewbot.forms.reference import torch_name
+from reviewbot.forms.signature_calls import SignatureCall, probes
+from reviewbot.forms.stubs import declaration_drift
+from reviewbot.subject import Result, Subject
+
+LANGUAGES = ["python", "stub", "csharp", "cpp"]
+
+
+def check_file(subject: Subject) -> Iterator[Result]:
+    language = subject.file.language
+    if language == "python":
+        yield from _docstrings(subject)
+    if language in ("python", "stub"):
+        yield from declaration_drift(subject)
+    elif language == "csharp":
+        yield from _binding(subject)
+    else:
+        yield from _exports(subject)
+
+
+def _docstrings(subject: Subject) -> Iterator[Result]:
+    calls: list[SignatureCall] = []
+    for documented in documented_in(subject):
+        drifted = list(default_drift(documented))
+        yield from drifted
+        yield from stale_entries(documented)
+        calls += SignatureCall.all_of(documented, drifted)
+    yield from probes(subject, calls)
+
+
+def _binding(subject: Subject) -> Iterator[Result]:
+    bindings = subject.project.model(Bindings)
+    for form in bindings.touched(subject):
+        if form.role == "extern":
+            yield from binding_drift.arity_drift(bindings, form)
+        has_default = any(parameter.default not in (None, "null") for parameter in form.parameters)
+        if has_default and form.public and not form.deprecated and (name := torch_name(form)) and bindings.binds_torch:
+            yield binding_drift.default_drift(bindings, form, name)
+
+
+def _exports(subject: Subject) -> Iterator[Result]:
+    """A changed C function can break an extern that the change leaves as it was."""
+    bindings = subject.project.model(Bindings)
+    if bindings.has_csharp:
+        for export in bindings.touched(subject):
+            for extern in bindings.externs(export.name):
+                yield from binding_drift.arity_drift(bindings, extern)

@@ -1,0 +1,132 @@
+"""A forwarder calls another op than its name says.
+
+Families of thin wrappers are written by copy and paste, and a slip returns plausible numbers without an error. Most
+differing names are aliases, so both ops run on the same inputs, and a forwarder is cleared if it agrees with anything
+that torch or NumPy means by its name. Also covered: an in-place name that calls the out-of-place op or the reverse,
+two arguments in each other's place, and `handle_torch_function` given another function. It reads Python and C#.
+
+Bad:
+
+    import torch
+
+    def floor(x: torch.Tensor) -> torch.Tensor:
+        return torch.ceil(x)
+
+Good:
+
+    import torch
+
+    def less(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        return torch.gt(y, x)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from reviewbot.experiment import Outcome, Probe
+from reviewbot.finding import Claim, Finding, Observed
+from reviewbot.forms.bindings import Bindings
+from reviewbot.forms.delegates import Suspect, binding_suspects, python_suspects, swapped_arguments
+from reviewbot.forms.model import Form
+from reviewbot.forms.names import op_key
+from reviewbot.forms.python import callee_name, form_of, forwarding_call, functions_in
+from reviewbot.forms.redispatch import redispatches
+from reviewbot.forms.resolve import callee_of, resolved
+from reviewbot.source.attached import dotted
+from reviewbot.source.python import Function
+from reviewbot.subject import Result, Subject
+
+CHECK = "wrong-delegate"
+LANGUAGES = ["python", "csharp"]
+
+_FAULTS = {
+    "wrong-op": "`{name}` calls `{callee}`",
+    "not-in-place": "`{name}` has an in-place name but calls `{callee}`, which leaves its input unchanged",
+    "in-place": "`{name}` calls `{callee}`, which overwrites its input",
+}
+
+
+def check_file(subject: Subject) -> Iterator[Result]:
+    if subject.file.language == "python":
+        yield from map(_judge, python_suspects(subject))
+        yield from _swaps_in_python(subject)
+        yield from _redispatched_elsewhere(subject)
+        return
+    bindings = subject.project.model(Bindings)
+    for form in bindings.touched(subject):
+        if form.public and not form.deprecated and form.forward:
+            yield from map(_judge, binding_suspects(bindings, form))
+            yield from _swap(form, _parameters_of_namesakes(bindings, form))
+
+
+def _judge(suspect: Suspect) -> Probe:
+    form, forward = suspect.form, suspect.form.forward
+    assert forward
+    outcome = (yield suspect.experiment) if suspect.experiment else Outcome()
+    data, claim = outcome.data, f"{form.name} calls {forward.callee}"
+    verdict = data.get("verdict", "undecided")
+    results: list[Finding | Claim] = []
+    if suspect.experiment:
+        results.append(form.claim(CHECK, claim, verdict, outcome.undecided or data.get("reason"), forward.line))
+    message = _FAULTS[suspect.kind].format(name=form.title, callee=forward.callee)
+    related = (suspect.instead.related("the callee with the same name"),) if suspect.instead else ()
+    if verdict == "refuted":
+        observed = tuple(Observed(*pair) for pair in data["observed"])
+        if suspect.kind == "wrong-op":
+            message += (
+                f", another op: it gives {observed[0].result} where `{observed[1].code}` gives {observed[1].result}"
+            )
+        more = {"observed": observed, "repro": data["repro"], "related": related, "highlight": forward.callee}
+        results.append(
+            form.finding(
+                CHECK, suspect.kind, "note" if data.get("edge") else "error", claim, message + ".", forward.line, **more
+            )
+        )
+    elif verdict == "undecided" and suspect.evident:
+        message += f", although `{suspect.instead.title}` takes the same arguments." if suspect.instead else "."
+        more = {"related": related, "highlight": forward.callee}
+        results.append(form.finding(CHECK, suspect.kind, "warning", claim, message, forward.line, **more))
+    return results
+
+
+def _parameters_of_namesakes(bindings: Bindings, form: Form) -> list[list[str]]:
+    assert form.forward
+    callee = form.forward.callee
+    native = bindings.is_native(callee)
+    if op_key(callee.partition("_")[2] if native else callee) != op_key(form.name):
+        return []
+    names = [[p.name for p in target.parameters] for target in bindings.targets(form, callee)]
+    if native and swapped_arguments(form, form.forward, names):
+        # An extern's names are only labels: those of the C definition decide.
+        names += [[p.name for p in export.parameters] for export in bindings.exports(callee) if export.source.body]
+    return names
+
+
+def _swaps_in_python(subject: Subject) -> Iterator[Finding]:
+    for definition in functions_in(subject):
+        assert isinstance(definition.node, Function)
+        call = forwarding_call(definition.node)
+        if call and callee_name(call) == definition.name and len(call.args) > 1:
+            form = form_of(subject.project, subject.path, definition)
+            callee = callee_of(subject.project, form, call)
+            if callee and callee.source is not definition:
+                yield from _swap(form, [[p.name for p in callee.positional]])
+
+
+def _swap(form: Form, targets: list[list[str]]) -> Iterator[Finding]:
+    forward = form.forward
+    if forward and (pair := swapped_arguments(form, forward, targets)):
+        message = f"`{form.title}` passes `{pair[0]}` and `{pair[1]}` to `{forward.callee}` in each other's place."
+        yield form.finding(CHECK, "swapped-arguments", "warning", " ".join(pair), message, forward.line)
+
+
+def _redispatched_elsewhere(subject: Subject) -> Iterator[Finding]:
+    for found in redispatches(subject):
+        form, named = found.form, dotted(found.call.args[0])
+        other = resolved(subject.project, subject.path, named)
+        if other and op_key(other[1].name) != op_key(form.name) and form.public and other[1].name[0] != "_":
+            message = (
+                f"`{form.title}` hands `{named}` to `{callee_name(found.call)}`, so a subclass or mode runs that op."
+            )
+            yield form.finding(CHECK, "redispatches-other", "warning", named or "", message, found.call.args[0].lineno)

@@ -1,0 +1,226 @@
+"""Which forwarders call something else than their name says, and what to run to be sure."""
+
+from __future__ import annotations
+
+import builtins
+import difflib
+import keyword
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from reviewbot.experiment import Experiment
+from reviewbot.forms.bindings import Bindings, entry_point_of, plain_type
+from reviewbot.forms.model import RECEIVER, Argument, Form, Forward, vocabulary
+from reviewbot.forms.names import is_in_place, key, op_key, out_of_place
+from reviewbot.forms.python import callee_name, form_of, forwarding_call, functions_in, is_plain
+from reviewbot.source.python import Definition, Function
+from reviewbot.subject import Subject
+
+_TYPE_WORDS = {
+    "Tensor": "Tensor",
+    "bool": "bool",
+    "Scalar|double|float": "float",
+    "long|int": "int",
+    r"(?:long|int)\[\]|\w+<(?:long|int)>|\((?:long|int),.*": "tuple of ints",
+    r"Tensor\[\]|\w+<Tensor>": "sequence of Tensors",
+}
+_MOST_HOPS = 4
+
+
+@dataclass(frozen=True)
+class Suspect:
+    form: Form
+    callee: str
+    """The op that it calls, without the prefix of a native function."""
+    kind: str
+    """`wrong-op`, `not-in-place` or `in-place`."""
+    experiment: Experiment | None
+    evident: bool = False
+    """The source alone shows it, should the experiment give no answer."""
+    instead: Form | None = None
+    """What it presumably should call."""
+
+
+def binding_suspects(bindings: Bindings, form: Form) -> Iterator[Suspect]:
+    words = bindings.project.model(vocabulary)
+    forward = form.forward
+    if forward is None or not forward.alone:
+        return
+    callee = _called_op(bindings, forward)
+    if words.same_op(form.name, callee):
+        if is_in_place(form.name) != is_in_place(callee) and _mutation_is_evident(bindings, form, forward, callee):
+            yield Suspect(form, callee, "not-in-place" if is_in_place(form.name) else "in-place", None, evident=True)
+        return
+    own, other = words.op(form.name), words.op(callee)
+    instead = _namesake(bindings, form, forward, callee)
+    experiment = None
+    if own and other and (typed := _typed_parameters(form)) and (layouts := _layouts(form, forward)):
+        experiment = Experiment(
+            "delegate", None, {"name": own, "callee": other, "layouts": layouts, "parameters": typed}
+        )
+    if experiment or instead:
+        yield Suspect(form, callee, "wrong-op", experiment, instead is not None, instead)
+
+
+def _called_op(bindings: Bindings, forward: Forward) -> str:
+    if not bindings.is_native(forward.callee):
+        return forward.callee
+    declared = [form for form in bindings.named(forward.callee) if form.role == "extern"]
+    return (entry_point_of(declared[0]) if declared else forward.callee).partition("_")[2]
+
+
+def _mutation_is_evident(bindings: Bindings, form: Form, forward: Forward, callee: str) -> bool:
+    """Nothing but the callee's name could say whether it works in place, and it works on the caller's own array."""
+    operands = forward.operands
+    on_own_array = (forward.on is None and form.role == "method") or bool(operands and operands[0].parameter)
+    if not on_own_array or any(argument.literal in ("True", "False") for argument in operands):
+        return False
+    if form.owner.rpartition(".")[2] == out_of_place(form.name):
+        return False  # C# forbids a member the name of its own type, and an underscore is the usual way out.
+    if not is_in_place(form.name):
+        return any(other.owner == form.owner for other in bindings.named(f"{form.name}_"))
+    bodies = (export.source.body for export in bindings.exports(forward.callee) if callee != forward.callee)
+    return not any(re.search(r"\w_\(|_out\(", body) for body in bodies)
+
+
+def _namesake(bindings: Bindings, form: Form, forward: Forward, callee: str) -> Form | None:
+    """A target with the form's own name, which the same call could reach and which ends in other native code."""
+    if any(not argument.parameter for argument in forward.arguments) or op_key(form.name) in op_key(callee):
+        return None
+    native = bindings.is_native(forward.callee)
+    name = forward.callee.removesuffix(callee) + form.name if native else form.name
+    called = bindings.targets(form, forward.callee)
+    shapes = [_types(target) for target in called]
+    for target in bindings.targets(form, name):
+        if target.owner == form.owner and not native:
+            continue  # Overloads often share a helper.
+        ends = _ends(bindings, target)
+        if _types(target) in shapes and ends and not any(ends & _ends(bindings, other) for other in called):
+            return target
+    return None
+
+
+def _types(form: Form) -> list[str]:
+    return [plain_type(parameter.annotation) for parameter in form.parameters]
+
+
+def _ends(bindings: Bindings, form: Form, hops: int = 0) -> set[str]:
+    """The names along a chain of forwarders."""
+    names = {form.name}
+    if form.forward and hops < _MOST_HOPS:
+        names.add(form.forward.callee)
+        for target in bindings.targets(form, form.forward.callee):
+            names |= _ends(bindings, target, hops + 1)
+    return names
+
+
+def _typed_parameters(form: Form) -> list[tuple[str, str]]:
+    """Each parameter with its type in Python's words."""
+    typed = [(RECEIVER, "Tensor")] if form.role == "method" else []
+    if typed and not form.owner.endswith("Tensor"):
+        return []
+    for parameter in form.parameters:
+        kind = plain_type(parameter.annotation)
+        words = next((words for pattern, words in _TYPE_WORDS.items() if re.fullmatch(pattern, kind)), "")
+        if not words and parameter.default is None:
+            return []
+        typed.append((_variable(parameter.name), words))
+    return typed
+
+
+def _variable(name: str) -> str:
+    return f"{name}_" if keyword.iskeyword(name) else name
+
+
+def _layouts(form: Form, forward: Forward) -> list[tuple[list[str], list[str]]]:
+    """The arguments of both calls: with the required parameters, and with the first optional one too."""
+    required = [RECEIVER] * (form.role == "method") + [p.name for p in form.positional if p.default is None]
+    required += [p.name for p in form.parameters if p.stars == 1 and not isinstance(form.source, Definition)]
+    optional = [p.name for p in form.parameters if p.default is not None]
+    operands = [argument for argument in forward.operands if not argument.text.startswith("out ")]
+    if form.role == "method" and all(argument.parameter != RECEIVER for argument in operands):
+        operands.insert(0, Argument(RECEIVER, parameter=RECEIVER))
+    layouts = []
+    for own in [required, [*required, optional[0]]] if optional else [required]:
+        passed = _passed(operands, own, by_keyword=isinstance(form.source, Definition))
+        if own and passed is not None:
+            layouts.append((list(map(_variable, own)), passed))
+    return layouts
+
+
+def _passed(operands: list[Argument], given: list[str], *, by_keyword: bool) -> list[str] | None:
+    if not all(argument.parameter or argument.literal for argument in operands):
+        # Pointers and lengths stand for the caller's own arguments.
+        return None if by_keyword or any(argument.literal for argument in operands) else list(map(_variable, given))
+    passed, gap = [], False
+    for argument in operands:
+        if argument.parameter and argument.parameter not in given:
+            gap = True
+        elif gap and not (by_keyword and argument.keyword):
+            return None
+        else:
+            prefix = f"{argument.keyword}=" if by_keyword and argument.keyword else ""
+            passed.append(prefix + (argument.literal or _variable(argument.parameter)))
+    return passed
+
+
+def python_suspects(subject: Subject) -> Iterator[Suspect]:
+    words = subject.project.model(vocabulary)
+    for definition in functions_in(subject):
+        own = words.op(definition.name)
+        if own is None or definition.name[0] == "_" or not is_plain(subject.project, definition):
+            continue
+        form = form_of(subject.project, subject.path, definition)
+        forward = form.forward
+        other = forward and forward.alone and words.op(forward.callee)
+        if not (forward and other):
+            continue
+        target = subject.target(definition)
+        if not words.same_op(own, other):
+            layouts = _layouts(form, forward)
+            if layouts and _promises_the_op(subject, form, forward):
+                arguments = {"name": own, "callee": other, "layouts": layouts}
+                yield Suspect(form, forward.callee, "wrong-op", Experiment("delegate", target, arguments))
+        elif is_in_place(form.name) != is_in_place(forward.callee) and _underscore_means_in_place(form):
+            experiment = Experiment("in_place", target, {"in_place": is_in_place(form.name)})
+            yield Suspect(form, forward.callee, "not-in-place" if is_in_place(form.name) else "in-place", experiment)
+
+
+def _underscore_means_in_place(form: Form) -> bool:
+    """It may instead avoid a builtin, and a function that takes `inplace` or says so may well change its input."""
+    doc = form.source.doc.text if form.source.doc else ""
+    says_so = bool(re.search(r"(?i)in[- _]?place", doc + " ".join(p.name for p in form.parameters)))
+    if not is_in_place(form.name):
+        return not says_so
+    return says_so or form.role == "method" or not hasattr(builtins, out_of_place(form.name))
+
+
+def _promises_the_op(subject: Subject, form: Form, forward: Forward) -> bool:
+    """A `mean` that takes no array, or an `inverse` among transforms, has a meaning of its own."""
+    definition: Definition = form.source
+    if subject.project.model(vocabulary).is_vague(form.name) or not any(a.parameter for a in forward.operands):
+        return False
+    for sibling in subject.project.python(subject.path).definitions:
+        if sibling.parent is definition.parent and isinstance(sibling.node, Function) and sibling.name[0] != "_":
+            call = forwarding_call(sibling.node)
+            if call and callee_name(call) == sibling.name:
+                return True
+    if any(argument.literal for argument in forward.operands):
+        return False
+    if definition.doc and re.search(rf"\b{forward.callee}\b", definition.doc.text):
+        return False
+    return form.role == "function" or difflib.SequenceMatcher(None, form.name, forward.callee).ratio() >= 0.5
+
+
+def swapped_arguments(form: Form, forward: Forward, targets: list[list[str]]) -> tuple[str, str] | None:
+    """Two arguments that each stand in the place of the other's namesake, whichever target is meant."""
+    given = [key(argument.parameter) for argument in forward.arguments if not argument.keyword]
+    swaps = []
+    for names in targets:
+        wrong = [(a, key(b)) for a, b in zip(given, names, strict=False) if a and a != key(b)]
+        swaps.append(next((sorted(pair) for pair in wrong if pair[::-1] in wrong), None))
+    if not swaps or None in swaps or swaps[0] is None:
+        return None
+    first, second = (p.name for p in form.parameters if key(p.name) in swaps[0])
+    return first, second

@@ -1,0 +1,92 @@
+"""The top-level functions of a C or C++ file that a binding could import, found without a preprocessor."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_IGNORED = re.compile(
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|^[ \t]*\#(?:[^\n]*\\\n)*[^\n]*""", re.S | re.M
+)
+_BRACKET = re.compile(r"[(){};]")
+_TRANSPARENT = re.compile(r"(?:\bnamespace(?:\s+[\w:]+)?|\bextern)\s*$")
+_NAME = re.compile(r"[\s*&)]([A-Za-z_]\w*)\s*$")
+_LONGEST_HEAD = 300
+
+
+@dataclass(frozen=True)
+class Export:
+    name: str
+    parameters: tuple[str, ...]
+    """Their names; empty for one that has only a type."""
+    variadic: bool
+    line: int
+    end_line: int
+    body: str
+    """Without comments and strings; empty for a declaration."""
+
+
+def exports_in(text: str) -> Iterator[Export]:
+    """Declarations and definitions outside classes. Macros around the return type are passed over."""
+    code = _IGNORED.sub(lambda found: " " + "\n" * found[0].count("\n"), text)
+    line, counted = 1, 0
+    for head, opening, closing, end in _statements(code):
+        before = code[max(head, opening - _LONGEST_HEAD) : opening]
+        named = _NAME.search(before)
+        kind = before[: named.start(1)] if named else ""
+        if not named or not re.search(r"\w", kind) or re.search(r"=|\b(?:static|typedef|template|return)\b", kind):
+            continue
+        start = opening - len(before) + named.start(1)
+        line, counted = line + code.count("\n", counted, start), start
+        parts = _split(code[opening + 1 : closing])
+        names = tuple(_parameter_name(part) for part in parts if part not in ("void", "..."))
+        body = code[closing + 1 : end].strip(" \n;")
+        end_line = line + code.count("\n", start, end)
+        yield Export(named[1], names, "..." in parts, line, end_line, body if "{" in body else "")
+
+
+def _statements(code: str) -> Iterator[tuple[int, int, int, int]]:
+    """The start, last top-level pair of round brackets, and end of each top-level statement that has such a pair."""
+    head, opening, closing, rounds, braces = 0, -1, -1, 0, 0
+    for token in _BRACKET.finditer(code):
+        mark, at = token[0], token.start()
+        if braces or mark == "{":
+            before = code[max(head, at - _LONGEST_HEAD) : at]
+            if not braces and _TRANSPARENT.search(before):
+                head = at + 1
+                continue
+            braces += (mark == "{") - (mark == "}")
+            if braces:
+                continue
+        if mark == "(":
+            rounds += 1
+            attribute = code[max(at - 14, 0) : at].rstrip().endswith(("__attribute__", "noexcept", "throw"))
+            if rounds == 1 and not attribute:
+                opening, closing = at, -1
+        elif mark == ")":
+            rounds = max(rounds - 1, 0)
+            closing = at if not rounds and closing < 0 else closing
+        else:
+            if 0 <= opening < closing:
+                yield head, opening, closing, at + 1
+            head, opening, closing, rounds = at + 1, -1, -1, 0
+
+
+def _split(text: str) -> list[str]:
+    parts, depth, start = [], 0, 0
+    for token in re.finditer(r"[(<\[]|([)>\]])|(,)", text):
+        if not token[2]:
+            depth += -1 if token[1] else 1
+        elif depth <= 0:
+            parts.append(text[start : token.start()])
+            start = token.end()
+    return [part.strip() for part in [*parts, text[start:]] if part.strip()]
+
+
+def _parameter_name(declaration: str) -> str:
+    declaration = declaration[:_LONGEST_HEAD].partition("=")[0]
+    if pointer := re.search(r"\(\s*\*\s*(\w+)\s*\)", declaration):
+        return pointer[1]
+    words = [word for word in re.findall(r"[A-Za-z_][\w:]*", declaration.partition("[")[0]) if word != "const"]
+    return words[-1] if len(words) > 1 else ""

@@ -1,0 +1,1 @@
+"""What the tasks that call the forms of an op have in common."""
