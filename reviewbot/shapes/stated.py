@@ -1,0 +1,58 @@
+"""What a comment, a docstring or an annotation says about one array."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from reviewbot.shapes.notation import Written
+
+HEDGE = re.compile(
+    r"\b(?:if|unless|when|otherwise|else|either|not|no|never|instead|would|could|may|might|can|e\.?g|example|such as"
+    r"|typical\w*|usual\w*|common\w*|often|most\w*|depend\w*|broadcast\w*|at least|case|was|were|original\w*|old"
+    r"|previous\w*|than|todo|fixme|list|lists|tuples? of|dict\w*|per|range|values? in|between"
+    r"|also|except|assum\w*)\b|n't|\?",
+    re.IGNORECASE,
+)
+"""Words after which a shape may hold only sometimes, or of something else."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """The statements that a comment may describe, each by its first line."""
+
+    likely: tuple[int, ...]
+    """The statement that it trails, or the next one and those that carry on with its result."""
+    nearby: tuple[int, ...] = ()
+    trailing: bool = False
+    inner_line: int = 0
+    """For a comment inside a statement of several lines: the line of the part that it stands by."""
+    chained: bool = False
+    """The first statement takes several steps."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stated:
+    role: Literal["comment", "argument", "result"]
+    line: int
+    shapes: tuple[Written, ...]
+    """Alternatives, or the shapes of several results."""
+    firm: bool
+    """It plainly gives the shape. Anything else can be confirmed but not refuted."""
+    name: str = ""
+    """The variable or parameter, if it names one."""
+    before: Written | None = None
+    """The start of its arrow."""
+    place: Place | None = None
+
+    @property
+    def text(self) -> str:
+        chain = f"{self.before.text} -> " if self.before else ""
+        shapes = " or ".join(" ".join(shape.text.split()) for shape in self.shapes)
+        return f"{self.name}: {chain}{shapes}" if self.name else chain + shapes
+
+    @property
+    def only(self) -> Written | None:
+        """The shape, if there is no doubt about which one is meant."""
+        return self.shapes[0] if self.firm and len(self.shapes) == 1 else None
