@@ -71,17 +71,20 @@ def _examine(subject: Subject, base: Project | None) -> Iterator[Probe]:
         touched = subject.touched.overlaps(definition.line, definition.end_line)
         # Looking up the bases of every class of a whole library would parse it many times over.
         inherited = (touched and subject.touched != EVERY_LINE) or _inherits_within_file(subject, definition)
+        before = _in_base(subject, base, definition) if touched else None
+        added = cls.fields.keys() - before.fields.keys() if before else set()
         suspects = []
         if touched and (inherited or _may_rebuild(subject, cls)):
-            losses = losses_of(cls, inherited=inherited, before=_in_base(subject, base, definition))
-            suspects += [suspect_of(subject, loss) for loss in losses]
+            suspects += [
+                suspect_of(subject, loss, added) for loss in losses_of(cls, inherited=inherited, before=before)
+            ]
         if inherited or REGISTRATION in subject.file.text or not cls.own_methods.keys().isdisjoint(HOOKS):
             for trip in trips_of(cls, inherited=inherited):
                 places = [definition, trip.hook] if trip.path == subject.path else [definition]
                 if any(subject.changed.overlaps(place.line, place.end_line) for place in places) or (
                     trip.kind == "pytree" and subject.changed
                 ):
-                    suspects += suspects_on(subject, cls, trip)
+                    suspects += suspects_on(subject, cls, trip, added)
         if suspects:
             yield judge(suspects)
 

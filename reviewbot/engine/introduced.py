@@ -132,5 +132,7 @@ def _same_fault(before: Finding, now: Finding) -> bool:
     # Which property of a false claim differs first depends on the input that was found.
     same_kind = before.kind == now.kind or bool(now.claim and now.evidence == before.evidence == "executed")
     no_worse = SEVERITY_RANK[now.severity] <= SEVERITY_RANK[before.severity] or before.severity != "note"
-    same_claim = before.claim.split() == now.claim.split() or wording(before) == wording(now)
+    # A claim may be a list of statements, and a change that mends some of them introduces none of the rest.
+    among = {*" ".join(now.claim.split()).split("; ")} <= {*" ".join(before.claim.split()).split("; ")}
+    same_claim = among or wording(before) == wording(now)
     return before.check == now.check and same_kind and no_worse and same_claim

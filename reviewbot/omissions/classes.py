@@ -140,6 +140,19 @@ class Class:
             self._behind[member] = frozenset(found)
         return self._behind[member]
 
+    def may_set(self, method: str, field: Field) -> bool:
+        """Whether a method, or one that it calls, sets the field on some object, or sets attributes by name."""
+        waiting, seen = [method], {method}
+        while waiting:
+            owner, definition = self.methods[waiting.pop()]
+            flow = owner.flow(definition)
+            by_name = any((dotted(node) or "").endswith(("setattr", "__setattr__", "__dict__")) for node in flow.nodes)
+            if by_name or flow.set_attributes & {*field.attributes, field.name}:
+                return True
+            waiting += sorted(flow.reads & self.methods.keys() - seen)
+            seen.update(waiting)
+        return False
+
     def readers(self, field: Field) -> list[str]:
         """The short public methods that give a result from the field and change nothing, the shortest first."""
         found = []
@@ -250,7 +263,9 @@ class Class:
                 if attribute not in field.attributes or flow.is_none(value):
                     continue
                 from_others = flow.members(value) - field.attributes
-                gives_value = any(dotted(result) != flow.receiver for result in flow.results)
+                returned = set(flow.behind(*flow.results))
+                local = isinstance(value, ast.Name) and value.id in map(dotted, flow.results)
+                gives_value = local or value in returned or attribute in map(flow.member, returned)
                 if (from_others or not flow.names(value) & {*flow.parameters, flow.receiver}) and (
                     gives_value or any(attribute in flow.members(test) for test in flow.conditions(value))
                 ):

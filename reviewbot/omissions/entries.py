@@ -39,7 +39,7 @@ def entries(project: Project, check: str, gaps: Sequence[Gap], opening: str = ""
 def _entry(check: str, gaps: Sequence[Gap], opening: str) -> Finding:
     labels = defaultdict(list)
     for gap in gaps:
-        labels[gap.heading].append(gap.label)
+        labels[gap.heading].append(f"`{gap.label}`")
     sentences = [f"{heading}: {listing(list(dict.fromkeys(names)))}." for heading, names in labels.items()]
     first = gaps[0]
     return Finding(

@@ -91,6 +91,12 @@ class Flow:
         loaded = (node for node in self.nodes if not isinstance(getattr(node, "ctx", None), ast.Store))
         return {name for node in loaded if (name := self.member(node))}
 
+    @cached_property
+    def set_attributes(self) -> set[str]:
+        """The attributes that are assigned to, or into, on any object."""
+        targets = (node for target, _ in self.assignments for node in ast.walk(target))
+        return {node.attr for node in targets if isinstance(node, ast.Attribute)}
+
     def stores(self, *owners: str) -> Iterator[tuple[str, ast.expr]]:
         """Each attribute that is set on one of these local names, with its value."""
         for target, value in self.assignments:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -21,7 +22,8 @@ class Loss:
     """The loss may well be meant, so it is a note even where it is confirmed."""
     needs_proof: bool
     """It is a note unless a run confirms it."""
-    is_new_field: bool
+    is_partial: bool
+    """The method builds several objects, each of which is only a part."""
 
     @property
     def kind(self) -> str:
@@ -50,7 +52,8 @@ def losses_of(cls: Class, *, inherited: bool, before: Class | None = None) -> li
             doubtful = _may_be_meant(rebuild, field, keepers, changed=is_new or was_kept)
             needs_proof = not expected or rebuild.builds_base or rebuild.owner is not cls
             if key not in found or found[key].doubtful > doubtful:
-                found[key] = Loss(rebuild, field, keeper, doubtful, needs_proof, is_new)
+                is_partial = sum(other.method is rebuild.method for other in rebuilds) > 1
+                found[key] = Loss(rebuild, field, keeper, doubtful, needs_proof, is_partial)
     return sorted(found.values(), key=lambda loss: loss.rebuild.call.lineno)
 
 
@@ -75,9 +78,9 @@ def _may_be_meant(rebuild: Rebuild, field: Field, keepers: Sequence[Rebuild], *,
     if is_listed(project, "minor-parameters", field.name):
         return True
     if any(keeper.method is rebuild.method for keeper in keepers):
-        # One branch keeps it, so the author knew of it; only a plain copy has no reason to differ by branch.
+        # One branch keeps it, so the author knew of it; a copy has no reason to differ, except by subclass.
         tests = " ".join(map(ast.unparse, flow.conditions(rebuild.call)))
-        return not rebuild.is_copy or flow.receiver in tests
+        return not rebuild.is_copy or re.search(rf"(?:type|isinstance)\({flow.receiver}\b", tests) is not None
     if rebuild.is_copy:
         return False
     if is_listed(project, "content-facts", field.name):

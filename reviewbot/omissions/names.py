@@ -22,8 +22,8 @@ def is_test_file(path: str) -> bool:
 
 
 def listing(names: list[str], most: int = 6) -> str:
-    """`a`, `b` and `c`."""
-    shown = [f"`{name}`" for name in names[:most]]
+    """a, b and c."""
+    shown = names[:most]
     if len(names) > most:
         shown.append(f"{len(names) - most} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

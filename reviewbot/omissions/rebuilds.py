@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from reviewbot.omissions.classes import CONSTRUCTORS, Class, Field
 from reviewbot.omissions.flow import Flow
@@ -69,8 +70,13 @@ class Rebuild:
     def lacks(self, field: Field) -> bool:
         if field.name in self.arguments:
             return self.flow.is_none(self.arguments[field.name])
-        spread = field.positional and any(isinstance(argument, ast.Starred) for argument in self.call.args)
-        return field.default is not None and not spread
+        if any(isinstance(argument, ast.Starred) for argument in self.call.args):
+            # A starred argument can fill any slot before the first one that is given by keyword.
+            keywords = {keyword.arg for keyword in self.call.keywords}
+            slots = takewhile(lambda each: each.positional and each.name not in keywords, self.cls.fields.values())
+            if field in slots:
+                return False
+        return field.default is not None
 
     def accounts_for(self, field: Field) -> bool:
         """Whether the method shows that it has the field in mind, though it does not pass it on."""
@@ -103,34 +109,29 @@ class Rebuild:
         """Whether the field is set on the result afterwards, or code that could do so is given the result."""
         flow = self.flow
         results = {name for name, values in flow.bindings.items() if self.call in flow.behind(*values)}
-        targets = (node for target, _ in flow.assignments for node in ast.walk(target))
-        set_elsewhere = {node.attr for node in targets if isinstance(node, ast.Attribute) and not flow.member(node)}
-        if set_elsewhere & {*field.attributes, field.name, "__dict__"}:
+        if flow.set_attributes & {*field.attributes, field.name, "__dict__"}:
             return True
-        for node in flow.nodes:
-            if not isinstance(node, ast.Call) or node is self.call:
-                continue
-            inside = [part for part in ast.walk(node) if part is self.call or dotted(part) in results]
-            if not inside or (self.call.lineno > (node.end_lineno or 0)):
-                continue
-            whole = any(dotted(value) == flow.receiver for value in [*node.args, *(k.value for k in node.keywords)])
-            helper = flow.member(node.func)
-            members = flow.members(node)
-            if (
-                whole
-                or field.name in self._fields_in(node)
-                or (helper and helper not in self.cls.methods)
-                or members & {"__dict__", "state_dict", "__getstate__"}
-                or re.search(r"\bsetattr\b|^super\b", ast.unparse(node.func))
-                or (helper and self._sets_by_name(helper))
-            ):
-                return True
-        return False
+        later = (n for n in flow.nodes if isinstance(n, ast.Call) and (n.end_lineno or 0) >= self.call.lineno)
+        return any(
+            self._may_restore(call, results, field)
+            for call in later
+            if call is not self.call and any(part is self.call or dotted(part) in results for part in ast.walk(call))
+        )
 
-    def _sets_by_name(self, helper: str) -> bool:
-        owner, method = self.cls.methods[helper]
-        source = self.cls.project.file(owner.path).excerpt(method.line, method.end_line)
-        return "setattr" in source or "__dict__" in source
+    def _may_restore(self, call: ast.Call, results: set[str], field: Field) -> bool:
+        flow = self.flow
+        members = flow.members(call)
+        if {member.strip("_") for member in members} & {field.name, "dict", "state_dict", "getstate"}:
+            return True
+        owner, _, name = (dotted(call.func) or "").rpartition(".")
+        if owner in {flow.receiver, *results} and name in self.cls.methods:
+            return bool(members & field.attributes) or self.cls.may_set(name, field)
+        given = [*call.args, *(keyword.value for keyword in call.keywords)]
+        return (
+            flow.receiver in [owner, *map(dotted, given)]
+            or field.name in self._fields_in(call)
+            or re.search(r"\bsetattr\b|^super\b", ast.unparse(call.func)) is not None
+        )
 
     def _explains(self, field: Field) -> bool:
         """Whether a comment or the docstring gives the field up."""
@@ -152,6 +153,9 @@ class Rebuild:
             if uses != 2 or len(bound) != 1:
                 return None
             value = bound[0]
+        if isinstance(value, ast.Call) and (helper := self.cls.methods.get(self.flow.member(value.func) or "")):
+            results = helper[0].flow(helper[1]).results
+            value = results[0] if len(results) == 1 else value
         match value:
             case ast.Dict(keys=keys, values=values) if all(isinstance(key, ast.Constant) for key in keys):
                 return {str(getattr(key, "value", "")): item for key, item in zip(keys, values, strict=True)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,7 @@ class Suspect:
     field: str
     kind: str
     operation: str
+    """How a message names it."""
     path: str
     line: int
     end_line: int
@@ -38,10 +39,12 @@ class Suspect:
     doubtful: bool
     cause: str
     """Suspects with one cause share a finding."""
+    is_partial: bool = False
     fix: Fix | None = None
 
 
-def suspect_of(subject: Subject, loss: Loss) -> Suspect:
+def suspect_of(subject: Subject, loss: Loss, added: Collection[str]) -> Suspect:
+    """`added` has the fields that the change gives the class."""
     rebuild, field = loss.rebuild, loss.field
     cls, call, name = rebuild.cls, rebuild.call, rebuild.method.name
     arguments = {"method": name, "lines": [call.lineno, call.end_lineno], "field": _described(cls, field)}
@@ -67,7 +70,7 @@ def suspect_of(subject: Subject, loss: Loss) -> Suspect:
         Experiment("state", subject.target(cls.definition), arguments),
         field.name,
         loss.kind,
-        f"{cls.node.name}.{name}",
+        f"`{cls.node.name}.{name}`",
         cls.path,
         *place,
         f"{subject.symbol(cls.definition)}.{name}",
@@ -75,12 +78,13 @@ def suspect_of(subject: Subject, loss: Loss) -> Suspect:
         tuple(related),
         "note" if loss.doubtful or loss.needs_proof else "warning",
         loss.doubtful,
-        f"field {field.name}" if loss.is_new_field or rebuild.owner is not cls else f"method {name}",
+        f"field {field.name}" if field.name in added or rebuild.owner is not cls else f"method {name}",
+        loss.is_partial,
         fix,
     )
 
 
-def suspects_on(subject: Subject, cls: Class, trip: Trip) -> list[Suspect]:
+def suspects_on(subject: Subject, cls: Class, trip: Trip, added: Collection[str]) -> list[Suspect]:
     place = trip.hook if trip.path == cls.path else cls.definition
     line = place.node.lineno
     hook = Related(trip.path, trip.hook.node.lineno, f"`{trip.hook.qualname}` takes the object apart")
@@ -102,7 +106,7 @@ def suspects_on(subject: Subject, cls: Class, trip: Trip) -> list[Suspect]:
             ),
             name,
             trip.kind,
-            cls.node.name,
+            f"a {trip.kind} round trip of `{cls.node.name}`",
             cls.path,
             line,
             line,
@@ -111,7 +115,7 @@ def suspects_on(subject: Subject, cls: Class, trip: Trip) -> list[Suspect]:
             related if place is trip.hook else (hook, *related),
             None,
             is_listed(cls.project, "minor-parameters", name),
-            trip.kind,
+            f"field {name}" if name in added else trip.kind,
         )
         for name, described, related in cases
     ]
@@ -150,29 +154,30 @@ def judge(suspects: Sequence[Suspect]) -> Probe:
 
 
 def _claim(suspects: Sequence[Suspect]) -> str:
-    first = suspects[0]
-    owner = f"{first.operation} keeps" if first.unproven is None else "keeps"
-    return f"{owner} {', '.join(sorted({suspect.field for suspect in suspects}))}"
+    """One statement for each field, so that base is seen to have the fault if it loses more."""
+    owner = f"{suspects[0].operation} " if suspects[0].unproven is None else ""
+    return "; ".join(sorted({f"{owner}keeps {suspect.field}" for suspect in suspects}))
+
+
+def _strength(judged: tuple[Suspect, Outcome, Severity]) -> tuple[int, bool, bool, bool]:
+    suspect, outcome, severity = judged
+    return SEVERITY_RANK[severity], "repro" in outcome.data, suspect.unproven is not None, not suspect.is_partial
 
 
 def _finding(judged: list[tuple[Suspect, Outcome, Severity]]) -> Finding:
     """It stands where the evidence is strongest, and lists the rest."""
-    first, outcome, severity = max(judged, key=lambda each: (SEVERITY_RANK[each[2]], "repro" in each[1].data))
+    first, outcome, severity = max(judged, key=_strength)
     suspects = [first, *(suspect for suspect, _, _ in judged if suspect is not first)]
     operations = list(dict.fromkeys(suspect.operation for suspect in suspects))
-    named = list(dict.fromkeys(suspect.field for suspect in suspects if suspect.field != ADDED_ATTRIBUTES))
-    added = [ADDED_ATTRIBUTES] if any(suspect.field == ADDED_ATTRIBUTES for suspect in suspects) else []
-    lost = " and ".join(filter(None, [listing(named), *added]))
-    if first.unproven is None:
-        message = f"A {first.kind} round trip of `{first.operation}` loses {lost}."
-    else:
-        message = f"{listing(operations, 20)} {'lose' if operations[1:] else 'loses'} {listing(named)}."
+    fields = dict.fromkeys(each.field if each.field == ADDED_ATTRIBUTES else f"`{each.field}`" for each in suspects)
+    message = f"{listing(operations, 20)} {'lose' if operations[1:] else 'loses'} {listing(list(fields))}."
+    message = message[0].upper() + message[1:]
     if first.detail and len(suspects) == 1:
         message += f" {first.detail}."
     if effect := outcome.data.get("effect"):
         message += f" {effect}"
     others = [
-        Related(suspect.path, suspect.line, f"`{suspect.operation}` also loses `{suspect.field}`")
+        Related(suspect.path, suspect.line, f"{suspect.operation} also loses `{suspect.field}`")
         for suspect in suspects
         if suspect.line != first.line
     ]

@@ -179,10 +179,8 @@ class Arguments:
         """Of the class, or of public subclasses. Those come first, since a class that has them is often unfinished."""
         if cls not in self._instances and depth < _DEEPEST:
             self._instances[cls] = found = []
-            home = cls.__module__
-            below: list[type] = [
-                sub for sub in type.__subclasses__(cls) if sub.__module__ == home and sub.__name__[0] != "_"
-            ]
+            every: list[type] = type.__subclasses__(cls)
+            below = [sub for sub in every if sub.__module__ == cls.__module__ and sub.__name__[0] != "_"]
             for each in [*sorted(below, key=lambda sub: len(parameters_of(sub)))[:2], cls]:
                 name = self._namespace.spell(each)
                 for call in self.calls(each, 12, depth=depth + 1):
