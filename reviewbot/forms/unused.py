@@ -19,7 +19,8 @@ from reviewbot.source.python import Definition, Function, PythonModule
 from reviewbot.subject import Subject
 
 _EXCUSE = re.compile(
-    r"(?i)unused|ignore[ds](?!-)|deprecat|obsolete|compatib|consisten|no[ -](?:effect|op)|placeholder|reserved|legacy|dummy"
+    r"(?i)unused|ignore[ds](?!-)|deprecat|obsolete|compatib|consisten|no[ -](?:effect|op)"
+    r"|placeholder|reserved|legacy|dummy"
     r"|(?:not|n't|never|no longer) (?:\w+ ){0,2}(?:used?|support|implement|need|applic)|unsupported|unimplemented"
     r"|noqa: *ARG|IDE0060|CA1801"
 )
