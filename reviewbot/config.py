@@ -19,6 +19,8 @@ else:
 
 FAIL_ON = ("error", "warning", "never")
 SANDBOX = ("auto", "require", "off")
+LIMITS = ("timeout", "memory", "jobs", "budget")
+"""The settings that bound what reviewed code may use."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Config:
     timeout: float = 30
     memory: int = 4096
     caller_depth: int = 3
+    baseline: str | None = None
     knowledge: Mapping[str, Any] = field(default_factory=dict)
     # The rest can be set only on the command line, since a pull request can edit the config file.
     python: str | None = None
@@ -42,6 +45,7 @@ class Config:
     cache: bool = True
     require_execution: bool = False
     sandbox: str = "auto"
+    shard: tuple[int, int] = (1, 1)
 
     def excludes(self, path: str) -> bool:
         return any(matches(path, pattern) for pattern in self.exclude)
@@ -87,28 +91,35 @@ SETTINGS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "timeout": _SECONDS,
     "memory": (lambda value: _is_count(value) and value >= 256, "a number of MiB, 256 or more"),
     "caller-depth": _COUNT,
+    "baseline": (lambda value: isinstance(value, str), "a path"),
     "knowledge": (lambda value: isinstance(value, dict), "a table"),
 }
 
 
 def load_config(root: Path) -> Config:
-    own, shared = root / "reviewbot.toml", root / "pyproject.toml"
-    path = own if own.is_file() else shared
-    table = _read_toml(path) if path.is_file() else {}
-    if path == shared or "tool" in table:
+    return read_config(lambda name: (root / name).read_bytes() if (root / name).is_file() else None)
+
+
+def read_config(read: Callable[[str], bytes | None]) -> Config:
+    """`read` gives a top-level file of the project, or None if there is none."""
+    name, data = "reviewbot.toml", read("reviewbot.toml")
+    if data is None:
+        name, data = "pyproject.toml", read("pyproject.toml")
+    table = _parse_toml(name, data or b"")
+    if name == "pyproject.toml" or "tool" in table:
         tool = table.get("tool", {})
         table = tool.get("reviewbot", {}) if isinstance(tool, dict) else {}
     try:
         return _parse(table)
     except ReviewError as error:
-        raise ReviewError(f"{path.name}: {error}") from None
+        raise ReviewError(f"{name}: {error}") from None
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def _parse_toml(name: str, data: bytes) -> dict[str, Any]:
     try:
-        return tomllib.loads(decode(path.read_bytes()))
+        return tomllib.loads(decode(data))
     except (tomllib.TOMLDecodeError, UnreadableFile, RecursionError) as error:
-        raise ReviewError(f"{path.name} is not valid TOML: {error}") from None
+        raise ReviewError(f"{name} is not valid TOML: {error}") from None
 
 
 def _parse(table: object) -> Config:
@@ -129,7 +140,7 @@ def load_knowledge(additions: Mapping[str, Any]) -> dict[str, Any]:
     """The packaged facts about libraries, with the user's additions ahead of them."""
     known: dict[str, Any] = {}
     for path in sorted(Path(__file__).with_name("knowledge").glob("*.toml")):
-        known |= _read_toml(path)
+        known |= _parse_toml(path.name, path.read_bytes())
     for key, added in additions.items():
         if key not in known:
             raise unknown("knowledge entry", key, known)

@@ -100,6 +100,7 @@ class Report:
     warnings: tuple[str, ...] = ()
     """About the review itself, such as a project that could not be imported."""
     suppressed: int = 0
+    suppressed_fingerprints: tuple[str, ...] = ()
     environment: dict[str, Any] = field(default_factory=dict)
 
     def fails(self, threshold: str) -> bool:

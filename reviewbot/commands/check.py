@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 import re
 import sys
 from dataclasses import replace
@@ -10,11 +11,14 @@ import click
 
 from reviewbot.atomic import write_atomically
 from reviewbot.change import inputs
-from reviewbot.config import FAIL_ON, SANDBOX, Config, load_config
+from reviewbot.change.hook import from_pre_commit, project_python
+from reviewbot.config import FAIL_ON, LIMITS, SANDBOX, Config, load_config, read_config
+from reviewbot.engine.baseline import read_baseline, without_known, write_baseline
 from reviewbot.engine.fixes import apply_fixes
 from reviewbot.engine.options import check_options
 from reviewbot.engine.review import review
 from reviewbot.errors import ReviewError, unknown
+from reviewbot.finding import Report
 from reviewbot.report import FORMATS, render, text
 from reviewbot.report.progress import ProgressBar
 from reviewbot.runner.interpreter import find_python, locate_package
@@ -24,8 +28,27 @@ def _names(_context: click.Context, _option: click.Parameter, values: tuple[str,
     return tuple(name.strip() for value in values for name in value.split(",") if name.strip()) or None
 
 
+def _shard(_context: click.Context, _option: click.Parameter, value: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"(\d{1,4})/(\d{1,4})", value)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise click.BadParameter(f"{value!r} is not I/N with I from 1 to N, such as 2/3")
+    return int(parts[1]), int(parts[2])
+
+
+def _paths(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[Path]:
+    paths = []
+    for value in values:
+        if value.startswith("@") and not Path(value).exists():
+            if not (listed := [Path(os.fsdecode(line)) for line in Path(value[1:]).read_bytes().splitlines() if line]):
+                raise click.BadParameter(f"{value[1:]} lists no paths")
+            paths += listed
+        else:
+            paths.append(Path(value))
+    return paths
+
+
 @click.command()
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("paths", nargs=-1, callback=_paths)
 @click.option(
     "--base", metavar="REV", help="Review from the merge base with this revision. [default: the default branch]"
 )
@@ -33,6 +56,7 @@ def _names(_context: click.Context, _option: click.Parameter, values: tuple[str,
 @click.option("--staged", is_flag=True, help="Review the index against HEAD.")
 @click.option("--patch", metavar="FILE", help="Review a unified diff, applied or not; - reads standard input.")
 @click.option("--package", metavar="NAME", help="Review an installed package or module, whole.")
+@click.option("--pre-commit", is_flag=True, help="Review what pre-commit passes: a commit, a ref range or whole files.")
 @click.option("--static", is_flag=True, help="Run no reviewed code.")
 @click.option("--python", metavar="PATH", help="The project's interpreter or virtual environment.")
 @click.option("--device", metavar="LIST", multiple=True, callback=_names, help="auto, cpu, cuda. [default: auto]")
@@ -47,6 +71,10 @@ def _names(_context: click.Context, _option: click.Parameter, values: tuple[str,
     "--budget", metavar="SECONDS", type=click.FloatRange(min=0, min_open=True), help="Stop running claims after this."
 )
 @click.option("--seed", type=click.IntRange(min=0), help="The seed for inputs. [default: 0]")
+@click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Do one of N parts of the review.")
+@click.option("--baseline", metavar="FILE", type=click.Path(path_type=Path), help="Suppress the findings in this file.")
+@click.option("--write-baseline", metavar="FILE", type=click.Path(path_type=Path), help="Record the findings as known.")
+@click.option("--untrusted", is_flag=True, help="Take the limits on time and memory from the settings of base.")
 @click.option("--no-cache", is_flag=True, help="Neither use nor store outcomes of other runs.")
 @click.option(
     "--trace", metavar="COMMAND", help="Watch the project's own tests or examples, such as 'pytest tests/x.py'."
@@ -61,30 +89,47 @@ def check(**given: Any) -> int:
     """Review a change, or whole files.
 
     Without arguments: this branch and the working tree, against the default branch. PATHS alone are reviewed whole;
-    beside --base, --head, --staged or --patch they are a filter.
+    beside --base, --head, --staged or --patch they are a filter. @FILE stands for the paths in FILE, one on each line.
     """
-    if given["output"] and not given["output"].absolute().parent.is_dir():
-        raise ReviewError(f"--output {given['output']}: its folder does not exist")
+    for name in ("output", "write_baseline"):
+        if given[name] and not given[name].absolute().parent.is_dir():
+            raise ReviewError(f"--{name.replace('_', '-')} {given[name]}: its folder does not exist")
     change = _change(given)
-    config = _config(given, Path.cwd() if given["package"] else change.root)
-    with ProgressBar() as progress:
-        report = review(change, config, check_options(change, given["trace"], given["coverage"]), progress)
+    root = Path.cwd() if given["package"] else change.root
+    stored, warnings = _limited_by_base(load_config(root), change) if given["untrusted"] else (load_config(root), [])
+    config = _config(given, stored, root)
+    report = _reviewed(given, change, config, root)
+    report = replace(report, warnings=(*warnings, *report.warnings))
     if given["fix"]:
         report, fixed = apply_fixes(change, report)
         click.echo(f"Fixed {fixed} finding{'' if fixed == 1 else 's'}.", err=True)
     as_text = given["format_name"] == "text"
-    output = text.render(report, verbose=given["verbose"]) if as_text else render(report, given["format_name"])
+    output = (
+        text.render(report, verbose=given["verbose"]) if as_text else render(report, given["format_name"], change.root)
+    )
     if given["output"]:
         write_atomically(given["output"], click.unstyle(output).encode(errors="backslashreplace"))
     else:
         click.echo(output, nl=False)
     for warning in report.warnings if given["output"] or not as_text else ():
         click.echo(f"reviewbot: warning: {text.plain(' '.join(warning.split()))}", err=True)
-    return int(report.fails(config.fail_on))
+    # lintrunner takes any other status for a crash of the linter.
+    return int(report.fails(config.fail_on) and given["format_name"] != "lintrunner")
+
+
+def _reviewed(given: dict[str, Any], change: inputs.Change, config: Config, root: Path) -> Report:
+    path = given["baseline"] or (config.baseline and root / config.baseline)
+    baseline = read_baseline(path) if path and not given["write_baseline"] else []
+    with ProgressBar() as progress:
+        report = review(change, config, check_options(change, given["trace"], given["coverage"]), progress)
+    if given["write_baseline"]:
+        baseline = write_baseline(given["write_baseline"], report, change)
+        click.echo(f"{given['write_baseline']} now lists {text.count(len(baseline), 'finding')}.", err=True)
+    return without_known(report, baseline, change) if baseline else report
 
 
 def _change(given: dict[str, Any]) -> inputs.Change:
-    sources = [f"--{name}" for name in ("staged", "patch", "package") if given[name]]
+    sources = [f"--{name.replace('_', '-')}" for name in ("staged", "patch", "package", "pre_commit") if given[name]]
     sources += ["--base or --head"] if given["base"] or given["head"] else []
     sources += ["paths"] if given["package"] and given["paths"] else []
     if len(sources) > 1:
@@ -92,6 +137,8 @@ def _change(given: dict[str, Any]) -> inputs.Change:
     folder, paths = Path.cwd().resolve(), given["paths"]
     if package := given["package"]:
         return inputs.from_package(locate_package(find_python(given["python"]), package), package)
+    if given["pre_commit"]:
+        return from_pre_commit(folder, paths)
     if paths and not sources:
         return inputs.from_paths(folder, paths)
     if given["patch"]:
@@ -110,14 +157,32 @@ def _read_patch(name: str) -> bytes:
         raise ReviewError(f"--patch {name}: {error.strerror}") from None
 
 
-def _config(given: dict[str, Any], root: Path) -> Config:
+def _limited_by_base(stored: Config, change: inputs.Change) -> tuple[Config, list[str]]:
+    """The settings with the limits of base, and a warning if the change edits any of them."""
+    if (base := change.base) is None:
+        raise ReviewError("--untrusted needs a change to review, not whole files")
+    try:
+        before = read_config(lambda name: base.read(name) if base.exists(name) else None)
+    except ReviewError:  # The change may be the one that mends the file.
+        before = Config()
+    edited = [name.replace("_", "-") for name, value in vars(stored).items() if value != getattr(before, name)]
+    warnings = [f"reviewbot's settings differ from those of base: {', '.join(edited)}"] if edited else []
+    return replace(stored, **{name: getattr(before, name) for name in LIMITS}), warnings
+
+
+def _config(given: dict[str, Any], stored: Config, root: Path) -> Config:
     overriding = ("python", "static", "device", "select", "fail_on", "jobs", "budget", "seed", "require_execution")
-    stored = load_config(root)
     config = replace(stored, **{name: given[name] for name in overriding if given[name] is not None})
     still_ignored = [name for name in stored.ignore if name not in (given["select"] or ())]
     config = replace(
-        config, cache=not given["no_cache"], sandbox=given["sandbox"], ignore=(*still_ignored, *(given["ignore"] or ()))
+        config,
+        cache=not given["no_cache"],
+        sandbox=given["sandbox"],
+        shard=given["shard"],
+        ignore=(*still_ignored, *(given["ignore"] or ())),
     )
+    if given["pre_commit"] and not config.python and not config.static:
+        config = replace(config, python=project_python(root))
     for device in config.device:
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
             raise unknown("device", device, ("auto", "cpu", "cuda"))

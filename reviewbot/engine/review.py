@@ -17,6 +17,7 @@ from reviewbot.engine.driver import Driver, Progress, Results
 from reviewbot.engine.identity import identified, listed_once
 from reviewbot.engine.introduced import Replay
 from reviewbot.engine.scope import scope_of
+from reviewbot.engine.shards import Shard
 from reviewbot.engine.suppress import Suppressions
 from reviewbot.engine.workspace import native_names, workspace_for
 from reviewbot.errors import ReviewError
@@ -56,6 +57,7 @@ class _Run:
         reviewed = tuple(file for file in change.files if not config.excludes(file.path or file.base_path or ""))
         self._scope = scope_of(replace(change, files=reviewed), self._head, self._base, config.caller_depth)
         self._subjects = [subject for subject in self._scope.subjects if not config.excludes(subject.path)]
+        self._shard = Shard(config.shard, self._subjects, self._checks)
 
     def report(self) -> Report:
         results, environment = self._review_head()
@@ -68,20 +70,24 @@ class _Run:
         every = identified((finding for _, finding in wanted), self._head)
         skipped = sorted({*self._scope.skipped, *results.skipped}, key=lambda skip: (skip.path, skip.reason))
         if not self._config.static:
-            unread = {skip.path for skip in skipped}
-            readable = [subject for subject in self._subjects if subject.path not in unread]
-            self._warnings += suppressions.unused(readable, [check.name for check in self._checks], results.claims)
+            read = self._shard.paths - {skip.path for skip in skipped}
+            readable = [subject for subject in self._subjects if subject.path in read]
+            self._warnings += suppressions.unused(readable, self._shard.complete_checks, results.claims)
         claims = listed_once(results.claims)
         if cut := sum(claim.reason == OUT_OF_BUDGET for claim in claims):
             self._warnings.append(f"{OUT_OF_BUDGET}: {cut} claims were not run")
         return Report(
             base=self._change.base_sha,
             head=self._change.head_sha,
+            shard=self._config.shard,
             findings=tuple(finding for finding in every if replace(finding, fingerprint="", source="") in shown),
             claims=tuple(claims),
             skipped=tuple(skipped),
             warnings=tuple(self._warnings),
             suppressed=len(hidden),
+            suppressed_fingerprints=tuple(
+                f.fingerprint for f in every if replace(f, fingerprint="", source="") in hidden
+            ),
             environment=environment,
         )
 
@@ -95,7 +101,7 @@ class _Run:
                 if failure := pool.collect()[1].undecided:
                     raise ReviewError(f"--device {','.join(self._config.device)}: {failure}")
             driver = Driver(pool, self._progress, confirm=True, urgent=self._changed_symbols())
-            results = driver.run(self._checks, Review(self._head, self._subjects, self._base, self._options))
+            results = driver.run(self._shard.checks, Review(self._head, self._subjects, self._base, self._options))
         if failures := sorted(pool.import_failures.items()):
             others = f" (and {len(failures) - 1} more modules)" if len(failures) > 1 else ""
             message = f"{failures[0][1]}{others}"
@@ -105,7 +111,14 @@ class _Run:
         if gaps := sandbox.gaps_in(pool.environment.get("sandbox", "")):
             self._warnings.append(f"this system has no full sandbox: {gaps}")
         defaults: dict[str, Any] = {"python": None, "libraries": {}, "devices": [], "sandbox": "none"}
-        return results, {**defaults, **pool.environment, "seed": self._config.seed, "reviewbot": __version__}
+        asked = {
+            "seed": self._config.seed,
+            "reviewbot": __version__,
+            "checks": [check.name for check in self._checks],
+            "requested_devices": list(self._config.device),
+            "static": self._config.static,
+        }
+        return results, {**defaults, **pool.environment, **asked}
 
     def _changed_symbols(self) -> frozenset[str]:
         if not (self._base and self._config.budget):

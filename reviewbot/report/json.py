@@ -1,4 +1,4 @@
-"""The JSON report, which docs/report.md describes."""
+"""The JSON report, which schemas/report.json describes."""
 
 from __future__ import annotations
 
@@ -13,4 +13,9 @@ SCHEMA_VERSION = 1
 def render(report: Report) -> str:
     document = {"schema": SCHEMA_VERSION, **asdict(report)}
     document["findings"] = [{**asdict(finding), "evidence": finding.evidence} for finding in report.findings]
-    return json.dumps(document, indent=1) + "\n"
+    return dumped(document, indent=1)
+
+
+def dumped(value: object, indent: int | None = None) -> str:
+    """With a line end. A CI runner takes `##[` anywhere in its log for a command, so that is spelt another way."""
+    return json.dumps(value, indent=indent).replace("##[", "##\\u005b") + "\n"

@@ -29,11 +29,11 @@ def plain(text: str) -> str:
     return re.sub(r"(?m)^(\s*):(?=:)", r"\1\\:", text.replace("##[", "##\\["))
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return plain(" ".join(text.split()))
 
 
-def _count(number: int, noun: str) -> str:
+def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
@@ -44,10 +44,10 @@ def _finding(finding: Finding) -> Iterator[str]:
     def gutter(label: object = "", mark: str = "|") -> str:
         return style(f"{label:>{width}} {mark}", fg="blue", bold=True)
 
-    yield style(f"{finding.severity}[{finding.check}]", fg=colour, bold=True) + style(
-        f": {_one_line(finding.message)}", bold=True
+    yield style(f"{finding.severity}[{one_line(finding.check)}]", fg=colour, bold=True) + style(
+        f": {one_line(finding.message)}", bold=True
     )
-    where = _one_line(f"{finding.path}:{finding.line}" + (f" in {finding.symbol}" if finding.symbol else ""))
+    where = one_line(f"{finding.path}:{finding.line}" + (f" in {finding.symbol}" if finding.symbol else ""))
     yield f"{style(' ' * width + '-->', fg='blue', bold=True)} {where}"
     yield gutter()
     source = plain(finding.source.expandtabs(4))
@@ -61,12 +61,12 @@ def _finding(finding: Finding) -> Iterator[str]:
         offset += len(line) + 1
     yield gutter()
     for seen in finding.observed:
-        yield f"{gutter(mark='=')} {_one_line(seen.code)}  {style('gives', dim=True)}  {_one_line(seen.result)}"
+        yield f"{gutter(mark='=')} {one_line(seen.code)}  {style('gives', dim=True)}  {one_line(seen.result)}"
     for related in finding.related:
-        yield f"{gutter(mark='=')} {_one_line(f'{related.path}:{related.line}: {related.message}')}"
+        yield f"{gutter(mark='=')} {one_line(f'{related.path}:{related.line}: {related.message}')}"
     if finding.repro:
         yield f"{gutter(mark='=')} {style('reproducer', bold=True)}" + (
-            f" ({finding.device}):" if finding.device else ":"
+            f" ({one_line(finding.device)}):" if finding.device else ":"
         )
         yield from (f"{' ' * (width + 5)}{line}".rstrip() for line in plain(finding.repro).rstrip().split("\n"))
     if fix := finding.fix:
@@ -83,20 +83,20 @@ def _underlined(source: str, highlight: str) -> tuple[int, int]:
 def _claim(claim: Claim) -> str:
     verdict = style(f"{claim.verdict:9}", fg={"held": "green", "undecided": None}.get(claim.verdict, "red"))
     detail = f" on {', '.join(claim.devices)}" if claim.devices else ""
-    return f"{verdict} " + _one_line(
+    return f"{verdict} " + one_line(
         f"{claim.path}:{claim.line} {claim.symbol}{detail}" + (f": {claim.reason}" if claim.reason else "")
     )
 
 
 def _footer(report: Report, verbose: bool) -> Iterator[str]:
     for warning in report.warnings:
-        yield style("warning", fg="yellow", bold=True) + style(f": {_one_line(warning)}", bold=True)
+        yield style("warning", fg="yellow", bold=True) + style(f": {one_line(warning)}", bold=True)
     shown = report.skipped if verbose else report.skipped[:_MOST_SKIPPED]
-    yield from (f"skipped {_one_line(f'{skip.path}: {skip.reason}')}" for skip in shown)
+    yield from (f"skipped {one_line(f'{skip.path}: {skip.reason}')}" for skip in shown)
     if len(shown) < len(report.skipped):
         yield f"skipped {len(report.skipped) - len(shown)} more files (--verbose lists them)"
     severities = Counter(finding.severity for finding in report.findings)
-    found = [_count(severities[name], name) for name in ("error", "warning", "note") if severities[name]] or [
+    found = [count(severities[name], name) for name in ("error", "warning", "note") if severities[name]] or [
         "No findings"
     ]
     if report.suppressed:
@@ -105,8 +105,9 @@ def _footer(report: Report, verbose: bool) -> Iterator[str]:
         found.append(f"{fixable} fixable with --fix")
     verdicts = Counter(claim.verdict for claim in report.claims)
     libraries = ", ".join(f"{name} {version}" for name, version in report.environment.get("libraries", {}).items())
-    if libraries:
+    if libraries or report.environment.get("python"):
+        libraries = libraries or f"Python {report.environment['python']}"
         devices = " and ".join(report.environment.get("devices", [])) or "cpu"
-        yield style(_one_line(f"Ran {libraries} on {devices}. Sandbox: {report.environment.get('sandbox')}."), dim=True)
+        yield style(one_line(f"Ran {libraries} on {devices}. Sandbox: {report.environment.get('sandbox')}."), dim=True)
     counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS)
-    yield style(f"{', '.join(found)}. {_count(len(report.claims), 'claim')}: {counts}.", bold=True)
+    yield style(f"{', '.join(found)}. {count(len(report.claims), 'claim')}: {counts}.", bold=True)

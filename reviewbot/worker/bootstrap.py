@@ -13,6 +13,7 @@ def _start() -> None:
     # Only this package is made importable: reviewbot's own site-packages must not shadow the project's.
     package = types.ModuleType("reviewbot")
     package.__path__ = [os.path.dirname(here)]
+    package.__file__ = os.path.join(os.path.dirname(here), "__init__.py")
     sys.modules["reviewbot"] = package
 
     if sys.argv[1:]:

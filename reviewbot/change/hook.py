@@ -1,0 +1,46 @@
+"""What pre-commit asks for. It passes file names, and leaves a hook to work out which change they belong to."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from reviewbot.change import inputs
+from reviewbot.change.git import Git
+
+
+def from_pre_commit(folder: Path, paths: Sequence[Path]) -> inputs.Change:
+    """A ref range or the index; whole files if the names are not those of a commit, as with `--all-files`."""
+    names = {path.as_posix() for path in paths}
+    base, head = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+    if base and head:
+        change = inputs.from_revisions(folder, base, head)
+    elif _are_staged(Git(folder), names):
+        change = inputs.from_index(folder)
+    else:
+        return inputs.from_paths(folder, paths)
+    # A changed file that is not passed was excluded by the user. Deleted files are never passed.
+    return replace(change, files=tuple(file for file in change.files if file.path is None or file.path in names))
+
+
+def _are_staged(git: Git, names: set[str]) -> bool:
+    listing = ("diff", "--name-only", "--no-ext-diff", "-z")
+    # Before a commit pre-commit stashes unstaged edits, so a file that has some was named in another way.
+    return names <= set(git.listing(*listing, "--cached")) and names.isdisjoint(git.listing(*listing))
+
+
+def project_python(root: Path) -> str | None:
+    """pre-commit puts the hook's own environment ahead of the user's: this looks past it."""
+    own = os.path.dirname(sys.executable)
+    search_path = os.environ.get("PATH", "").split(os.pathsep)
+    if own in search_path:
+        search_path.remove(own)
+    outer = os.pathsep.join(search_path)
+    found = shutil.which("python", path=outer) or shutil.which("python3", path=outer)
+    if found and any((Path(found).parent.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta")):
+        return found
+    return next((str(root / name) for name in (".venv", "venv") if (root / name / "pyvenv.cfg").is_file()), found)

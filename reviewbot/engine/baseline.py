@@ -1,0 +1,68 @@
+"""A file of known findings, which are then counted as suppressed. A JSON report serves as one too."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from reviewbot.atomic import write_atomically
+from reviewbot.change.inputs import Change
+from reviewbot.errors import ReviewError
+from reviewbot.finding import Report
+
+Entry = dict[str, str]
+_FIELDS = ("path", "symbol", "check", "fingerprint", "message")
+
+
+def read_baseline(path: Path) -> list[Entry]:
+    try:
+        findings = json.loads(path.read_bytes())["findings"]
+        return [
+            {**{name: str(f.get(name, "")) for name in _FIELDS}, "fingerprint": str(f["fingerprint"])} for f in findings
+        ]
+    except OSError as error:
+        raise ReviewError(f"the baseline {path}: {error.strerror}; --write-baseline makes one") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise ReviewError(f"the baseline {path} is not JSON with a list of `findings` that have fingerprints") from None
+
+
+def without_known(report: Report, baseline: list[Entry], change: Change) -> Report:
+    known = {entry["fingerprint"] for entry in baseline}
+    hidden = [finding.fingerprint for finding in report.findings if finding.fingerprint in known]
+    stale = sum(map(_is_gone(report, change), baseline))
+    warnings = [f"{stale} of the baseline's entries match nothing; --write-baseline drops them"] if stale else []
+    return replace(
+        report,
+        findings=tuple(finding for finding in report.findings if finding.fingerprint not in known),
+        suppressed=report.suppressed + len(hidden),
+        suppressed_fingerprints=(*report.suppressed_fingerprints, *hidden),
+        warnings=(*report.warnings, *warnings),
+    )
+
+
+def write_baseline(path: Path, report: Report, change: Change) -> list[Entry]:
+    """Records the report's findings, and keeps the older entries that this review could not judge."""
+    is_gone = _is_gone(report, change)
+    entries = {
+        entry["fingerprint"]: entry for entry in (read_baseline(path) if path.is_file() else []) if not is_gone(entry)
+    }
+    entries |= {f.fingerprint: {name: getattr(f, name) for name in _FIELDS} for f in report.findings}
+    ordered = sorted(entries.values(), key=lambda entry: [entry[name] for name in _FIELDS])
+    write_atomically(path, (json.dumps({"schema": 1, "findings": ordered}, indent=1) + "\n").encode())
+    return ordered
+
+
+def _is_gone(report: Report, change: Change) -> Callable[[Entry], bool]:
+    """Only a review of whole files, in one piece, can tell that an old finding is no longer there."""
+    whole = change.base is None and report.shard == (1, 1) and not report.environment.get("static")
+    judged = {file.path for file in change.files if whole} - {skip.path for skip in report.skipped}
+    undecided = {(claim.path, claim.symbol) for claim in report.claims if claim.verdict == "undecided"}
+    present = {finding.fingerprint for finding in report.findings}
+    return lambda entry: (
+        entry["path"] in judged
+        and entry["check"] in report.environment.get("checks", ())
+        and (entry["path"], entry["symbol"]) not in undecided
+        and entry["fingerprint"] not in present
+    )

@@ -1,0 +1,1 @@
+"""GitHub: the event, the Action's steps, and the comments on a pull request."""

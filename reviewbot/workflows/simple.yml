@@ -1,0 +1,32 @@
+# A pull request from a fork gets annotations and a job summary, since its token cannot comment.
+name: reviewbot
+
+on:
+  pull_request:
+  merge_group:
+
+permissions: {}
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  review:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      contents: read
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+        with:
+          python-version: "3.12"
+      # Install what the project imports, not the project: its build would run the change outside the sandbox.
+      - run: pip install numpy torch --extra-index-url https://download.pytorch.org/whl/cpu
+      - uses: your-org/reviewbot@0000000000000000000000000000000000000000
+        with:
+          budget: 300
