@@ -128,6 +128,10 @@ def test_a_fixed_finding_loses_its_suggestion_and_is_reopened_if_it_returns(gith
     [comment] = github.inline
     assert "Fixed" not in comment["body"] and "fault 11" in comment["body"]
 
+    publish(replace(fixable, severity="note"))
+    assert "**Fixed**" in comment["body"] and "**Note**" in github.comments[0]["body"]
+
+    publish(fixable)
     publish(suppressed_fingerprints=("print11",))
     assert "**Suppressed**" in comment["body"]
 

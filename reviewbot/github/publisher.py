@@ -32,21 +32,22 @@ class Publisher:
         self._findings: dict[str, Finding] = {}
         for finding in gravest_first(report):
             self._findings.setdefault(finding.fingerprint, finding)
+        # A fault that has shrunk to a note no longer deserves its comment.
+        self._serious = {key: finding for key, finding in self._findings.items() if finding.severity != "note"}
 
     def publish(self, most_inline: int) -> str:
         """Gives a sentence on what was done."""
         before = self._pull.inline_comments()
         resolved = self._pull.resolved(before)
-        standing = {posted.marker.fingerprint for posted in before} & self._findings.keys()
-        serious = [finding for finding in self._findings.values() if finding.severity != "note"]
-        new = [finding for finding in serious if finding.fingerprint not in standing]
+        standing = {posted.marker.fingerprint for posted in before} & self._serious.keys()
+        new = [finding for finding in self._serious.values() if finding.fingerprint not in standing]
         # The cap is on the pull request, not on the run, or each rerun would post the next few.
         drafts = self._drafts(new, most_inline - len(standing))
         self._post(drafts)
         posted = self._without_repeats(self._pull.inline_comments() if drafts else before)
         closed = sum(self._update(one, resolved) for one in posted if one.marker.name == self._name)
-        inline = {one.marker.fingerprint for one in posted}
-        self._summarise(inline, resolved, wanted=any(finding.fingerprint not in resolved for finding in serious))
+        inline = {one.marker.fingerprint for one in posted} & self._serious.keys()
+        self._summarise(inline, resolved, wanted=bool(self._serious.keys() - resolved))
         return f"Pull request {self._pull.number}: {len(inline & drafts.keys())} new inline, {closed} closed."
 
     def _drafts(self, findings: Sequence[Finding], most: int) -> dict[str, Any]:
@@ -93,7 +94,7 @@ class Publisher:
     def _update(self, posted: Posted[PullRequestComment], resolved: set[str]) -> bool:
         """Reopens a comment whose finding is back, or closes one whose finding is gone. Says whether it closed it."""
         marker, comment = posted.marker, posted.comment
-        if finding := self._findings.get(marker.fingerprint):
+        if finding := self._serious.get(marker.fingerprint):
             if marker.state and marker.fingerprint not in resolved:
                 body = finding_body(self._report, finding, self._name, self._files_url, suggest=False)
                 self._change(partial(comment.edit, body))
