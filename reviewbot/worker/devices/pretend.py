@@ -38,18 +38,21 @@ def pretend_cuda(torch, factories, cross_device):
                 return result.replace("torch.", "torch.cuda.") if first else result
             if name in ("to", "cuda", "cpu", "type", "type_as"):
                 return self.move(name, args[0], [*args[1:], *kwargs.values()])
+            # Private and custom ops have rules of their own, such as sizes that must stay on the CPU.
+            is_special = (name[0] == "_" and name[1] != "_") or "_ops" in type(func).__module__
             target = first if name in cross_device else any(map(on_gpu, given))
             if kwargs.get("device") is not None:
                 target, kwargs["device"] = torch.device(kwargs["device"]).type == "cuda", "cpu"
             elif name in factories and "out" not in kwargs:
                 target = first and name.endswith(("tensor", "array")) and args[0] is given[0]
-            else:
+            elif not is_special:
                 target = self.check(name, tensors(args[:2]) if name.endswith("item__") else given, args, target)
             result = func(*args, **kwargs)
             if name in factories and given and memory(result) is memory(given[0]) and target != first:
                 result = result.clone()
             for tensor in tensors(result):
-                if target and not any(memory(tensor) is memory(other) for other in given):
+                is_sizes = is_special and not tensor.is_floating_point()
+                if target and not is_sizes and not any(memory(tensor) is memory(other) for other in given):
                     memory(tensor).on_gpu = True
             return result
 
