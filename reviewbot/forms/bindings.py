@@ -17,9 +17,7 @@ from reviewbot.source.exports import exports_in
 from reviewbot.source.project import Project
 from reviewbot.subject import Subject
 
-_DECLARED = re.compile(
-    rb"(?m)^[ \t]*(?:\[[^\n]{0,300}\][ \t]*)?(?:public|internal|private|protected|static|extern)\b[^\n={]*"
-)
+_DECLARED = re.compile(rb"(?:public|internal|private|protected|static|extern) [^\n={;]{0,300}")
 _NAME = re.compile(rb"\b(\w+) ?(?:<[^<>()]{0,80}>)?\(|\b(?:class|enum|interface|struct) (\w+)")
 _ENTRY_POINT = re.compile(r'EntryPoint\s*=\s*"(\w+)"')
 _NATIVE = re.compile(r"[A-Z]\w*?[A-Z]\w*?_\w+")
@@ -92,9 +90,9 @@ class Bindings:
     @cached_property
     def binds_torch(self) -> bool:
         """Whether torch is the reference for this project's ops."""
-        return any(name.lower() == "torch" or "Torch" in name for name in self._declaring) or any(
-            "torch" in path.lower() for path in self.project.paths("csharp", "cpp")
-        )
+        names = [*self._declaring, *self.project.paths("csharp", "cpp")]
+        declares_ops = any(path.endswith("native_functions.yaml") for path in self.project.files.paths())
+        return declares_ops or any(re.search(r"(?<![a-zA-Z_])[Tt]orch|LibTorch", name) for name in names)
 
     def targets(self, form: Form, name: str) -> list[Form]:
         """What the form's forwarding call would reach if it called `name`, where the source tells."""

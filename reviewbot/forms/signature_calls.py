@@ -10,6 +10,7 @@ from reviewbot.experiment import Experiment, Probe
 from reviewbot.finding import Claim, Finding, Observed, Related, Severity
 from reviewbot.forms.documented import CHECK, Documented, agrees_with_definition, unknown_in_line
 from reviewbot.forms.model import listed
+from reviewbot.markup.signatures import Parameter
 from reviewbot.source.lines import EVERY_LINE
 from reviewbot.subject import Subject
 
@@ -38,13 +39,15 @@ class SignatureCall:
     @classmethod
     def all_of(cls, documented: Documented, drifted: Sequence[Finding]) -> Iterator[SignatureCall]:
         subject, definition = documented.subject, documented.definition
-        for parameters, line in documented.lines():
+        lines = list(documented.lines())
+        for parameters, line in lines:
             if all(p.stars for p in parameters) or agrees_with_definition(parameters, documented):
                 continue
+            as_called = _as_called(parameters, [other for other, _ in lines if other != parameters])
             target = subject.target(definition)
             text = f"{definition.name}({', '.join(parameter.name for parameter in parameters)})"
             yield cls(
-                Experiment("documented_form", target, {"parameters": list(map(asdict, parameters))}),
+                Experiment("documented_form", target, {"parameters": list(map(asdict, as_called))}),
                 Claim(check=CHECK, path=subject.path, line=line, symbol=target.symbol, text=text, verdict="undecided"),
                 tuple(unknown_in_line(parameters, line, documented)),
                 frozenset(finding.claim.partition("=")[0] for finding in drifted),
@@ -70,6 +73,15 @@ class SignatureCall:
             observed=tuple(Observed(*pair) for pair in first["observed"]),
             repro=first["repro"],
         )
+
+
+def _as_called(parameters: tuple[Parameter, ...], others: list[tuple[Parameter, ...]]) -> list[Parameter]:
+    """Without the defaults that cannot be relied on, since leaving the argument out means another form."""
+    positional = [p for p in parameters if not (p.keyword_only or p.stars)]
+    required = max((place + 1 for place, p in enumerate(positional) if p.default is None), default=0)
+    if any(sum(not p.keyword_only for p in other) == required for other in others):
+        required += 1
+    return [replace(p, default=None) if p in positional[:required] else p for p in parameters]
 
 
 def probes(subject: Subject, calls: list[SignatureCall]) -> Iterator[Probe]:

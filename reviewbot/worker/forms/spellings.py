@@ -11,7 +11,7 @@ from reviewbot.worker.compare import assertion, describe, difference
 from reviewbot.worker.forms.callee import Callee
 from reviewbot.worker.inputs.api import Form
 from reviewbot.worker.inputs.calls import Call
-from reviewbot.worker.inputs.values import Sample
+from reviewbot.worker.inputs.values import Sample, arrays_in
 from reviewbot.worker.trial import Code, Failure, Run, Trial
 
 _NO_SUCH_NAME = "no_such_parameter"
@@ -43,7 +43,8 @@ class Control:
     def knows_keyword(self, name: str, value: str) -> bool:
         """False if the keyword gets the answer that a made-up one gets."""
         real, made_up = (self._type_error(self.spelt(keywords={word: value})) for word in (name, _NO_SUCH_NAME))
-        if not (real and made_up) or re.search(rf"\b{name}\b", made_up.partition("(")[2]):
+        about_keyword = re.search(rf"\b{name}\b|no keyword", real)
+        if not (about_keyword and made_up) or re.search(rf"\b{name}\b", made_up.partition("(")[2]):
             return True
         return made_up.replace(_NO_SUCH_NAME, name) != real and not re.search(rf"keyword argument\W+{name}\b", real)
 
@@ -63,14 +64,14 @@ class Control:
 
 
 def controls(callee: Callee, form: Form, wanted: int, **variables: Any) -> list[Control]:
-    """Working calls, the shortest first. `variables` are the optional arguments of `Callee.call`."""
+    """Working calls, short ones on floats first. `variables` are the optional arguments of `Callee.call`."""
     inputs, call = callee.call(form, **variables)
 
     def works(sample: Sample) -> bool:
         return inputs.trial(sample, callee.library).run(Code(call.source(sample))).failure is None
 
     found = [Control(inputs.trial(s, callee.library), call, s) for s in callee.samples(inputs, form, works, wanted)]
-    return sorted(found, key=lambda control: len("".join(control.trial.setup)))
+    return sorted(found, key=lambda c: (not all(a.is_float for a in arrays_in(c.sample)), len("".join(c.trial.setup))))
 
 
 def changed_result(callee: Callee, found: Sequence[Control], name: str, value: str) -> dict[str, Any] | None:
