@@ -21,6 +21,7 @@ from reviewbot.source.python import Definition, Function, PythonModule
 
 _DEEPEST = 3
 _MOST_CALLS = 60
+_LONGEST_BLIND = 60  # Lines; a longer function is followed only for an argument of known shape.
 _TRANSPARENT = ("staticmethod", "classmethod", "no_grad", "export", "ignore")
 
 
@@ -86,7 +87,9 @@ class FileModel:
         flow = _Following(self, evidence, comments, trusting="comment" in trusting, as_caller=as_caller)
         flow.enter(function, given)
         evidence.arguments |= flow.variables
-        flow.run(function.body)
+        lines = [line for one in comments if one.place for line in (*one.place.likely, *one.place.nearby)]
+        last = max(lines) if lines and len(comments) == len(stated) else function.end_lineno or 0
+        flow.run([statement for statement in function.body if statement.lineno <= last])
         return evidence
 
 
@@ -143,12 +146,9 @@ class _Following(Flow):
             self._model.calls[function].append(Passed(line, given, self.evidence.names))
         self._model.calls_left -= 1
         plain = all(name in _TRANSPARENT for name in decorators) and isinstance(function, ast.FunctionDef)
-        if (
-            self._depth >= _DEEPEST
-            or self._model.calls_left < 0
-            or not plain
-            or (self._as_caller and (function.end_lineno or 0) - function.lineno > 60)
-        ):
+        informed = not self._as_caller and any(isinstance(value, Array) for value in given.values())
+        too_long = (function.end_lineno or 0) - function.lineno > _LONGEST_BLIND and not informed
+        if self._depth >= _DEEPEST or self._model.calls_left < 0 or not plain or too_long:
             return None
         inner = _Following(self._model, Evidence(Names(self.words)), depth=self._depth + 1)
         inner.enter(function, given)

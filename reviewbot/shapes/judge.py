@@ -78,7 +78,7 @@ def judged(
 ) -> Judgement:
     if found is None or found.kind == "unknown":
         return UNKNOWN
-    if found.kind == "agrees" and (stated.firm or found.confirmed):
+    if found.kind == "agrees" and (stated.firm or found.confirmed or not stated.place):
         return Judgement("held", None if found.confirms_order else RANK_ONLY)
     if not stated.firm:
         return Judgement("undecided", LOOSE)

@@ -28,7 +28,7 @@ _POOLS = (
 )
 _BATCH_SIZES = (5, 7, 6, 9)
 _MOST_ELEMENTS = 400_000
-_PLAIN_TYPES = ("int", "float", "bool", "size")
+_PLAIN_TYPES = ("int", "float", "bool", "size", "shape")
 
 
 def watch_of(path: str, definition: Definition, stated: Sequence[Stated]) -> dict[str, Any]:

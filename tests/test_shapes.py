@@ -1,0 +1,201 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reviewbot.config import load_knowledge
+from reviewbot.shapes.convolution_labels import bad_labels
+from reviewbot.shapes.dims import Dim
+from reviewbot.shapes.following import FileModel
+from reviewbot.shapes.lexing import python_comments, text_spans
+from reviewbot.shapes.notation import shapes_in
+from reviewbot.shapes.patterns import parse_einops, parse_einsum, pattern_fault
+from reviewbot.shapes.static import StaticReview
+from reviewbot.shapes.vocabulary import Vocabulary
+from reviewbot.source.file import SourceFile
+from reviewbot.source.python import PythonModule
+
+KNOWLEDGE = load_knowledge({})
+WORDS = Vocabulary(KNOWLEDGE)
+PIECES = [*"()[],*/+-^:#`'\"\\{}_ \n.0", "B", "T", " x ", "x", "3", "->", "...", "shape ", " or ", "\\frac", "²"]
+NOISE = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
+
+
+def last_function(source):
+    module = PythonModule(SourceFile("sample.py", source), "sample", KNOWLEDGE)
+    return FileModel(module, WORDS), module.definitions[-1]
+
+
+def verdicts(source):
+    model, function = last_function(source)
+    review = StaticReview(model)
+    return list(review.judge(function, review.stated_in(function))[0].values())
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("(B, T, C) -> [b,t]", ["B|T|C", "b|t"]),
+        ("B x T x C", ["B|T|C"]),
+        ("(B*H) x T x C", ["(B*H)|T|C"]),
+        ("Bx3x3", ["B|3|3"]),
+        ("[BxNxNUM_BINS]", ["B|N|NUM_BINS"]),
+        ("BCHW -> BNC", ["B|C|H|W", "B|N|C"]),
+        ("shape: batch, heads * 2, T", ["batch|heads * 2|T"]),
+        ("[batch, 3 x hidden]", ["batch|3 x hidden"]),
+        (r":math:`(*, H_\text{in})`", [r"*|H_\text{in}"]),
+        ("Tensor[B, ..., C]", ["B|...|C"]),
+        ("[0, 1] -> [-1, 1]", []),
+        ("(x1, y1, x2, y2)", []),
+        ("(left, right, top, bottom)", []),
+        ("a 3x3 convolution, as in f(B, T)", []),
+        ("first, second, third", []),
+    ],
+)
+def test_notations_are_read_and_look_alikes_are_not(text, expected):
+    assert ["|".join(axis.text for axis in shape.axes) for shape in shapes_in(text, WORDS, bare=True)] == expected
+
+
+@given(NOISE)
+def test_a_shape_is_a_piece_of_its_text(text):
+    for shape in shapes_in(text, WORDS, bare=True):
+        assert text[shape.start : shape.end] == shape.text
+
+
+@given(NOISE)
+def test_any_comment_or_docstring_gets_a_verdict_or_is_ignored(text):
+    doc, comment = f"Args:\n    x: shape {text}\nReturns:\n    shape {text}", text.replace("\n", " ")
+    source = f"def f(x):\n    {doc!r}\n    B, T = x.shape\n    # {comment}\n    return x.T  # {comment}\n"
+    assert all(one.verdict != "refuted" or one.written for one in verdicts(source))
+
+
+@pytest.mark.parametrize("unit", ["(", "(B, ", "B x ", "Bx", "B, ", "-> ", "B*", "(B) ", "\n    # -> (B, T)", "a"])
+def test_a_huge_or_deep_comment_is_ignored(unit):
+    for text in (
+        unit * (2**20 // len(unit) // (50 if "\n" in unit else 1)),
+        unit * 450 + ")" * 100,
+        "(" * 999 + "B" + ")" * 999,
+    ):
+        source = f"def f(x):\n    B, T = x.shape\n    y = x.T  # (T, B)\n    # {text}\n    return y\n"
+        assert verdicts(source)[0].verdict == "held"
+
+
+@given(NOISE)
+def test_comments_and_strings_are_found_in_order(text):
+    for language in ("python", "cpp"):
+        edges = [edge for span in text_spans(text, language) for edge in span]
+        assert edges == sorted(edges)
+    assert all(comment.text in text.split("\n")[comment.line - 1] for comment in python_comments(text))
+
+
+EXPRESSIONS = """
+    x.view(2, -1, 5); x.transpose(0, -1); x.permute(2, 0, 1); x.movedim(0, 2); x.flatten(1); x.flatten(0, 1); x.mT
+    x.unflatten(2, (5, -1)); x.unsqueeze(-2); x[:, :1].squeeze(1); x.sum((0, 2)); x.mean(1, True); x.max(1)[0]
+    x.max(dim=-1, keepdim=True).values; x.norm(2, 1); x.topk(2)[1]; x.unbind(1)[0]; x.split([1, 2], 1)[1]; x.sum()
+    x[0, None, ..., 1:]; x[:, -2:]; x[..., 0]; x @ w; x @ w[:, 0]; w[:, 0] @ w; torch.bmm(x, x.mT); x[:, :1] + x[:1]
+    torch.cat([x, x], 1); torch.stack([x, x, x], -2); x[:1].expand(4, -1, -1); x.repeat(2, 1, 2, 1); w.T; w.tile(2)
+    torch.einsum("...c,cd->d...", x, w); torch.einsum("btc,cd", x, w); F.pad(x, (1, 2, 0, 1)); F.linear(x, w.T)
+    x.new_zeros(4, 1); torch.eye(3); torch.arange(4); torch.meshgrid(w[0], w[:, 0], indexing="xy")[0]
+    x.view(*x.shape[:-1], 1, 5); x.reshape(x.shape[:1] + (-1,)); F.one_hot(x.long(), 4); torch.outer(w[0], w[:, 0])
+    rearrange(x, "b t (h d) -> (b h) t d", h=5); repeat(w, "c d -> c n d", n=3); reduce(x, "b ... c -> ... b", "sum")
+    np.transpose(a, (1, 2, 0)); np.max(a, axis=1); np.expand_dims(a, 0); np.concatenate((a, a), axis=-1); a.T
+    np.stack([a, a]); a.sum(axis=0, keepdims=True); a[:, np.newaxis]; np.swapaxes(a, 0, 1); a.transpose(2, 0, 1)
+"""
+
+
+@pytest.mark.parametrize(
+    "expression", [part.strip() for line in EXPRESSIONS.strip().split("\n") for part in line.split(";")]
+)
+def test_inferred_shapes_are_those_of_the_real_ops(expression):
+    source = (
+        "import numpy as np, torch, torch.nn.functional as F\nfrom einops import rearrange, reduce, repeat\n"
+        "def f():\n    x, w, a = torch.zeros(2, 3, 5), torch.zeros(5, 7), np.zeros((2, 3, 5))\n"
+        f"    return {expression}\n"
+    )
+    exec(source, scope := {})
+    model, function = last_function(source)
+
+    (result,) = model.follow(function).results
+
+    assert (tuple(dim.number for dim in result.dims), result.open) == (tuple(scope["f"]().shape), False)
+
+
+def test_knowledge_names_layers_that_torch_has():
+    assert [name for name in WORDS.layers if not hasattr(torch.nn, name)] == []
+
+
+def test_sizes_cancel():
+    batch, width, heads = map(Dim.atom, "bwh")
+    assert batch * heads * (width // heads) // batch == width
+    assert (width + width - batch).spelled(lambda dim: dim.key) == "2 * w - b"
+
+
+@given(st.lists(st.text("abc", max_size=3), min_size=1, max_size=3), st.text("abcd", max_size=3), st.integers(1, 3))
+def test_an_einsum_pattern_is_faulted_exactly_when_numpy_rejects_it(terms, output, count):
+    text = f"{','.join(terms)}->{output}"
+    operands = [np.ones((2,) * len(term)) for term in (terms * 3)[:count]]
+    if pattern_fault(parse_einsum(text), "einsum", count, set()):
+        with pytest.raises(ValueError):
+            np.einsum(text, *operands)
+    else:
+        assert np.einsum(text, *operands).ndim == len(output)
+
+
+@given(NOISE)
+def test_a_pattern_that_parses_holds_only_names_from_its_text(text):
+    for pattern in filter(None, (parse_einops(text), parse_einsum(text))):
+        assert all(name in text.replace(" ", "") for name in pattern.names(*pattern.inputs, pattern.output))
+
+
+@given(
+    st.permutations("bf01"), st.permutations("io01"), st.permutations("bf01"), st.sampled_from("io2"), st.integers(0, 3)
+)
+def test_one_wrong_convolution_label_is_put_right(first, kernel, last, wrong, place):
+    good = f"{''.join(first)}_{''.join(kernel)}->{''.join(last)}"
+    bad = good[: 11 + place] + wrong + good[12 + place :]
+    assert list(bad_labels(good)) == []
+    assert [fault.correction for fault in bad_labels(f"see {bad}.")] == [good]
+
+
+def test_jaxtyping_annotations_are_shapes():
+    source = 'def f(x: Float[Tensor, "batch time"]) -> Float[Tensor, "batch time"]:\n    return x.T\n'
+    assert [(one.kind, one.actual) for one in verdicts(source) if one.is_loud] == [("swapped-axes", "time batch")]
+
+
+def test_trace_reports_only_what_every_call_contradicts(repo):
+    library = '''
+        def blend(store, bias):
+            """Adds a bias.
+
+            Args:
+                bias: an array of shape (rows, columns).
+            """
+            always = store.load()  # (batch, width)
+            sometimes = store.pick()  # (batch, width)
+            square = store.square()  # (height, width)
+            return always + bias, sometimes, square
+    '''
+    test = """
+        import types, numpy as np
+        from blending import blend
+
+        def test_blend():
+            for shape in [(2, 3), (2, 3, 4)]:
+                make = lambda *shape: lambda: np.ones(shape)
+                blend(types.SimpleNamespace(load=make(2, 3, 4), pick=make(*shape), square=make(3, 3)), np.ones(4))
+    """
+    repo.commit({"blending.py": library, "test_blending.py": test})
+
+    report = repo.check("--select", "wrong-shape", "--trace", "pytest test_blending.py", "blending.py")
+    refused = repo.check("--select", "wrong-shape", "--trace", "make test", "blending.py")
+
+    assert [(finding["line"], finding["kind"]) for finding in report["findings"]] == [
+        (5, "wrong-rank"),
+        (7, "wrong-rank"),
+    ]
+    claims = {claim["line"]: claim for claim in report["claims"]}
+    assert claims[8]["verdict"] == claims[9]["verdict"] == "held"
+    assert "equal sizes" in claims[9]["reason"]
+    assert refused["findings"] == []
+    assert all("--trace runs only" in claim["reason"] for claim in refused["claims"])
