@@ -71,7 +71,12 @@ def compare(op: Op, sample: Sample, device: str, dtype: str) -> Divergence | Rai
             return found
         if plain.dtype != on_gpu[path].dtype:
             return replace(found, kind="dtype")
-        if is_random or not _has_one_answer(op, plain, dtype) or not _is_ordinary(exact[path], plain):
+        if (
+            is_random
+            or _may_race(op, sample)
+            or not _has_one_answer(op, plain, dtype)
+            or not _is_ordinary(exact[path], plain)
+        ):
             continue
         scale = scale_of(exact[path].values)
         allowed = max(_LEAST_ERROR[dtype] * scale, _TIMES_THE_CPUS * _error(plain, exact[path]))
@@ -105,13 +110,18 @@ def _involves(op: Op, entry: str) -> bool:
     return any(re.fullmatch(pattern, word) for pattern in op.namespace.knowledge[entry] for word in op.words)
 
 
+def _may_race(op: Op, sample: Sample) -> bool:
+    indices = (elements_of(array) for array in arrays_in(sample) if "int" in array.dtype)
+    return _involves(op, "racing-ops") and any(len(set(elements)) < len(elements) for elements in indices)
+
+
 def _has_one_answer(op: Op, result: Numbers, dtype: str) -> bool:
     discrete = not re.search("float|complex", result.dtype or type(next(iter(result.values), 0)).__name__)
     if discrete and (dtype in DTYPES[1:] or _involves(op, "tie-ops")):
         return False
     is_uninitialised = any(re.fullmatch(p, op.api.name) for p in op.namespace.knowledge["uninitialised-ops"])
     speaks_of_gpu = result.dtype is None and re.search(r"cuda|cpu|device|ptr|pinned|shared|storage", op.api.name)
-    return not (is_uninitialised or speaks_of_gpu or _involves(op, "non-unique-ops"))
+    return not (is_uninitialised or speaks_of_gpu or _involves(op, "non-unique-ops") or _involves(op, "pivoting-ops"))
 
 
 def _is_ordinary(*results: Numbers) -> bool:

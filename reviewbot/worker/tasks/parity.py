@@ -20,6 +20,7 @@ from reviewbot.worker.session import Session, Undecided
 TIMEOUTS = 2
 _SAMPLES, _SAMPLES_IN_HALF = 12, 4
 _FAULT = re.compile(r"device-side assert|illegal (?:memory|instruction)|misaligned address|launch failure")
+_CAVEAT = re.compile(r"differ|\bonly\b|non-?determin|ignored|not support|undefined|unspecified|assume")
 _LIMIT = re.compile(
     r"(?i)not (?:\w+ ){0,2}(?:implemented|support)|unsupported|only|\bcpu\b|could not run|out of memory|no kernel"
     r"|driver|nvrtc|compil|reviewbot"
@@ -108,12 +109,19 @@ def _on_gpu(op: Op, samples: list[Sample], device: str) -> dict[str, Any]:
             if dtype == "float32" and (fault := _wrong_device(op, sample, outcome, device)):
                 return _refuted([device], fault)
         if fault := _fault_among(op, outcomes, device):
+            if dtype == "float32" and _documents_a_difference(op.api.doc):
+                raise Undecided("the devices differ, as its documentation says they may")
             return _refuted([device], fault) if dtype == "float32" else _held(device, f"except in {dtype}", fault)
         unclear = [str(o.failure) if isinstance(o, Raised) else o for o in outcomes if isinstance(o, Raised | str)]
         if dtype == "float32" and (None not in outcomes or any(isinstance(o, Divergence) for o in outcomes)):
             raise Undecided(unclear[0] if None not in outcomes and unclear else "the devices differ on one input only")
         reasons += [dtype] * (None not in outcomes)
     return _held(device, f"not compared in {' or '.join(reasons)}" if reasons else None)
+
+
+def _documents_a_difference(doc: str) -> bool:
+    sentences = re.split(r"\.\s", doc.lower())
+    return any(re.search(r"cuda|gpu|devices", sentence) and _CAVEAT.search(sentence) for sentence in sentences)
 
 
 def _wrong_device(op: Op, sample: Sample, outcome: object, device: str) -> dict[str, Any] | None:
