@@ -160,7 +160,8 @@ def attaching(claim: Located, code: str) -> str:
 
 def make_mutants(most: int) -> list[tuple[str, Located, str]]:
     project = Project(from_package(Path(torch.__file__).parent, "torch._torch_docs").head, load_knowledge({}))
-    paths = ("torch/_torch_docs.py", "torch/_tensor_docs.py")
+    modules = "_torch_docs _tensor_docs functional nn/functional linalg/__init__ special/__init__ fft/__init__"
+    paths = [f"torch/{module}.py" for module in modules.split()]
     claims = [claim for path in paths for claim in claims_in(Subject(project, path, EVERY_LINE, EVERY_LINE))]
     rng = random.Random(0)
     rng.shuffle(claims)
@@ -188,7 +189,7 @@ def main() -> None:
             held = any(row["verdict"] == "held" and row["text"] not in old for row in after["claims"])
             reported = any(row["severity"] != "note" and row["claim"] not in old for row in after["findings"])
             for name in (kind, "all"):
-                table[name].update({"mutants": 1, "reported": reported, "held": held})
+                table[name].update({"mutants": 1, "reported": int(reported), "held": int(held)})
             if not reported:
                 print(f"{'held' if held else 'not reported'}: {claim.target.symbol}: {code}")
     for kind, counts in sorted(table.items()):

@@ -19,7 +19,8 @@ _VALUE = r"(?P<value>⟦\d+⟧|-?\d+(?:\.\d+)?|true|false|none|zero|one|'[^']*'|
 _WORDS = {"true": "True", "false": "False", "none": "None", "zero": "0", "one": "1"}
 _QUALITY = (
     r"(?:[0-5][- ]?d(?:im\w*)?|(?:one|two|three)-dimensional|square|positive|non-?negative|sorted|real(?:-valued)?"
-    r"|non-complex|complex|floating[- ]point|float|integer|monotonically increasing)"
+    r"|invertible|symmetric|positive[- ]definite|non-complex|complex|floating[- ]point|float|integer"
+    r"|monotonically increasing)"
 )
 _NOUN = r"(?:tensors?|arrays?|inputs?|values|numbers|vectors?|matri(?:x|ces)|arguments|data)"
 _DESCRIPTION = rf"(?P<words>(?:an? )?(?:(?:{_QUALITY},? ?)+(?:{_NOUN} ?)*|vectors?|matri(?:x|ces)))"

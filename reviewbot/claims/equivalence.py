@@ -54,7 +54,7 @@ def equivalences(doc: str, sections: Sections, documented: Documented) -> Iterat
     parameters = {*documented.parameters, *written, *(entry.name for entry in sections.parameters)}
     documented = replace(documented, parameters=parameters)
     for sentence in sentences(doc, sections):
-        if len(sentence.text) < _LONGEST_SENTENCE and (phrases.ANY_CUE.search(sentence.text) or "⟦" in sentence.text):
+        if len(sentence.text) < _LONGEST_SENTENCE and ("⟦" in sentence.text or phrases.ANY_CUE.search(sentence.text)):
             yield from _Reader(sentence, sections, documented, doc).statements()
 
 
@@ -150,6 +150,9 @@ class _Reader:
             about = self._names_target(left.code) or self._names_target(right.code)
             operator = self._documented.name.startswith("__") and not left.is_name
             return (about or operator) and not (verb["equal"] and (left.is_name or not self._names_target(left.code)))
+        if verb["states"]:
+            uses_inputs = set(re.findall(r"\w+", right.code)) & (set(self._documented.parameters) - {"self"})
+            return bool(uses_inputs) and not right.is_name and "\n" not in right.code and self._section == "description"
         if has_subject:
             return True
         if self._entry or self._section in ("examples", "see also", "shape", "other", "parameters"):

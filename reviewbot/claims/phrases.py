@@ -24,7 +24,8 @@ RELATIONS: dict[Form, str] = {
 VERB_FORMS: tuple[Form, ...] = ("alias", "in-place", "out-of-place", "replacement")
 
 ANY_CUE = re.compile(
-    r"quivalent|[Ss]ame\s|dentical|lias|ynonym|hort-?(?:hand|cut)|place[d\s]|See |qual|==|ugar|atches|ehaves"
+    r"quivalent|[Ss]ame\s|dentical|lias|ynonym|hort-?(?:hand|cut)|place[dm\s]|See "
+    r"|qual|==|ugar|atches|ehaves|(?:duces|lifies) to|(?:omputes?|eturns?|ulates?) ``"
 )
 """A quick test that lets most docstrings go unread."""
 
@@ -39,6 +40,8 @@ VERB = _pattern(r"""
         |same (?:result|output) as|behaves (?:exactly like|identically to|(?:exactly )?the same as)
         |(?:serves as )?(?:an? )?(?:convenient |convenience |one-liner )?
         (?:short-?hand|shortcut|syntactic sugar) (?:for|to)
+        |(?:reduces|simplifies) to|(?:an? )?drop-in replacement for
+        |(?P<states>^(?:equivalently,|computes?|returns?|calculates?)(?= ⟦\d+⟧(?: element-?wise)?$))
         |(?P<equal>equal to|equals|matches)
         |(?P<alias>(?:an? )?(?:deprecated |convenience |thin )?(?:alias|synonym) (?:for|of|to))
         |(?P<in_place>(?:an |the )?in-?place (?:version|variant|form|counterpart) of)
@@ -96,7 +99,7 @@ FILLER = _pattern(r"""
 """)
 
 HARMLESS_TAIL = _pattern(r"""
-    ^ (?:function|method|operator)\b
+    ^ (?:function|method|operator|element-?wise)\b
     |[,;]? ?\(?\b(?:but|though|although|only|while|and|except(?: that)?)[ ]
         (?:(?:it|this)(?: \w+)? |is |can be |may be |much |
         slightly |considerably |numerically |often |usually |about |\d+x |being |with |without )*

@@ -48,7 +48,8 @@ def plans_by_name(claim: Equivalence, target: Api, namespace: Namespace) -> Iter
             doubt = "it may only point to related documentation"
         if claim.left and any(parameter.stars for parameter in form):
             doubt = "it does not say which arguments the two sides share"
-        yield Plan(claim, inputs, *sides, [(left, form), (right, form)], doubt, exact=False)
+        examples = [(left, form)] if claim.form == "equivalent" else [(left, form), (right, form)]
+        yield Plan(claim, inputs, *sides, examples, doubt, exact=False)
 
 
 def spell_target(target: Api, namespace: Namespace) -> str:
@@ -119,7 +120,8 @@ def _mirrored(call: Call, left: Api, right: Api, spelt: str, inputs: Inputs) -> 
         place = next((i for other in right.forms[:1] for i, p in enumerate(other) if p.name in ("input", RECEIVER)), 0)
         arguments = (*arguments[:place], Parameter(receiver), *arguments[place:])
     passed = []
-    for parameter in (*arguments, *(replace(p, keyword_only=True) for p in settings)):
+    sizes = tuple(p for p in settings if p.default is None and inspect.isclass(right.value))
+    for parameter in (*arguments, *(replace(p, keyword_only=True) for p in settings if p not in sizes)):
         by_position = parameter.default is None and not parameter.keyword_only
         if keyword := parameter.name if by_position else _keyword_for(parameter.name, right):
             variables[keyword] = parameter.name
@@ -137,7 +139,7 @@ def _mirrored(call: Call, left: Api, right: Api, spelt: str, inputs: Inputs) -> 
             for p in passed
             if (p.default is None and not p.keyword_only) or p.name in {q.name for q in forward.forms[0]}
         ]
-        constructor = Call(spelt, tuple(p for p in passed if p not in for_call), variables=variables)
+        constructor = Call(spelt, (*sizes, *(p for p in passed if p not in for_call)), variables=variables)
         return Call(constructor, tuple(for_call), variables=variables), doubt
     return Call(spelt, tuple(passed), variables=variables), doubt
 

@@ -6,6 +6,7 @@ import contextlib
 import inspect
 import itertools
 import re
+import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -14,6 +15,7 @@ from reviewbot.finding import Severity
 from reviewbot.worker.compare import Difference, Numbers, difference, is_informative
 from reviewbot.worker.equivalence.plan import Plan
 from reviewbot.worker.inputs.api import Api
+from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.values import Sample, arrays_in, in_double_precision
 from reviewbot.worker.libraries import Library, library_of_class
 from reviewbot.worker.trial import Code, Run, Trial
@@ -180,13 +182,23 @@ class Judge:
             return "on empty input"
         if any(not array.shape for array in arrays):
             return "on 0-d input"
-        if unusual := [array.dtype for array in arrays if array.dtype not in _ORDINARY_DTYPES and array.data is None]:
+        usual = _ORDINARY_DTYPES + ("complex128",) * any(
+            h.dtype == "complex" for h in self.plan.inputs.variables.values()
+        )
+        if unusual := [array.dtype for array in arrays if array.dtype not in usual and array.data is None]:
             return f"on {unusual[0]} input"
         grown = (
             self.plan.claim.form == "in-place" and arrays and getattr(raw.left.result, "shape", ()) != arrays[0].shape
         )
-        if (raw.kind == "shape" or grown) and self._broadcasts([array.shape for array in arrays]):
+        stretched = len({array.shape[-1] == 1 for array in arrays}) > 1
+        if (raw.kind == "shape" or grown or stretched) and self._broadcasts([array.shape for array in arrays]):
             return "where its arguments broadcast"
+        largest = max((size for array in arrays for size in array.shape), default=sys.maxsize)
+        for name, value in raw.sample.items():
+            hint, count = self.plan.inputs.variables[name], literal_or_none(getattr(value, "code", None))
+            is_count = type(count) is int and "int" in hint.kinds and str(count) != hint.default
+            if is_count and ((count < 0 and "negative" not in self.doc) or (count > largest and raw.kind == "shape")):
+                return f"where {name} is {'negative' if count < 0 else 'larger than the input'}"
         return "where a value overflows or is undefined" if raw.found and raw.found.extreme else ""
 
     def _broadcasts(self, shapes: list[tuple[int, ...]]) -> bool:

@@ -48,6 +48,6 @@ def _has_fixed_members(owner: Any, name: str) -> bool:
     with contextlib.suppress(OSError, TypeError):  # An attribute of instances is not one of the class.
         sources = [inspect.getsource(cls) for cls in owner.__mro__[:-1]] if inspect.isclass(owner) else []
         return bool(sources) and not any(
-            re.search(rf"\.{name}\b|^\s*{name}:|__getattr__", text, re.M) for text in sources[:1]
+            re.search(rf"\.{name} *[:=,]|^\s*{name}:|[\"']{name}[\"']|__getattr__", text, re.M) for text in sources
         )
     return False

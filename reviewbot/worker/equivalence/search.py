@@ -27,6 +27,7 @@ class Evidence:
     left_failures: Counter[tuple[str, str]] = field(default_factory=Counter)
     unclear: Counter[str] = field(default_factory=Counter)
     right_ran: bool = False
+    differences: int = 0
     worst: Comparison | None = None
 
     @property
@@ -40,6 +41,7 @@ class Evidence:
         elif comparison.status == "right-fails":
             self.right_failures.append(comparison)
         elif comparison.status == "differ":
+            self.differences += 1
             self.blame(comparison)
         elif comparison.remark:
             self.unclear[comparison.remark] += 1
@@ -50,7 +52,24 @@ class Evidence:
 
     @property
     def is_settled(self) -> bool:
-        return self.worst is not None and self.worst.severity == "error"
+        return self.worst is not None and self.worst.severity == "error" and not self._limited
+
+    @property
+    def domain_doubt(self) -> str:
+        """Why a difference may come only from inputs that the documentation rules out."""
+        variables = self.judge.plan.inputs.variables
+        if self.judge.plan.claim.form not in ("equivalent", "identity"):
+            return ""  # Two names for one op agree outside its domain too.
+        for name, hint in variables.items():
+            if hint.unmodelled:
+                return f'the inputs tried for {name} may not be "{hint.unmodelled}"'
+        rare = self._limited and self.differences < 6 * len(self.agreed)
+        return f"the values tried for {self._limited} may be outside its documented range" if rare else ""
+
+    @property
+    def _limited(self) -> str:
+        scalars = {name: hint for name, hint in self.judge.plan.inputs.variables.items() if "array" not in hint.kinds}
+        return next((name for name, hint in scalars.items() if hint.limited and not hint.fill and hint.kinds), "")
 
 
 def gather(judge: Judge, seed: int, wanted: int) -> Evidence:

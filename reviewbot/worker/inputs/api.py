@@ -89,6 +89,8 @@ class Api:
         entry = self.sections.parameter(parameter.name)
         kind_text, description = (entry.type, entry.description) if entry else ("", "")
         hint = hint_for(parameter, kind_text, description, knowledge)
+        if inspect.isclass(self.value) and parameter.default is None and hint.kinds[:1] == ("dim",):
+            hint = replace(hint, kinds=("size",), guesses=("dim",))  # A layer's required `dim` is its width.
         wanted = self._class_of(parameter, kind_text)
         if wanted and issubclass(wanted, enum.Enum):
             return Hint(choices=tuple(f"{namespace.spell(wanted)}.{name}" for name in wanted.__members__))

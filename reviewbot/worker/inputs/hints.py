@@ -36,7 +36,9 @@ _NARROWER = {
     "array": ("index", "mask"),
 }
 _FILLS = [
-    ("definite", r"positive[- ](?:semi-?)?definite|symmetric|hermitian|covariance matri|invertible|non-?singular"),
+    ("definite", r"positive[- ](?:semi-?)?definite|symmetric|hermitian|covariance matri"),
+    ("invertible", r"invertible|non-?singular|full[- ]rank"),
+    ("normalised", r"unit[- ](?:vector|norm|length|quaternion)|(?:l2|unit)[- ]normali[sz]ed"),
     ("simplex", r"sums? (?:up )?to (?:one|1)|probability (?:distribution|vector|simplex)|(?<!log[- ])probabilities"),
     ("signed-unit", r"[\[(]-1(?:\.0?)?, ?1(?:\.0?)?[\])]|between -1 and 1"),
     (
@@ -48,6 +50,14 @@ _FILLS = [
     ("positive", r"\bpositive\b(?! (?:or|and|part))|non-?negative|greater than (?:0|zero)|>=? ?0\b|\bcounts\b"),
 ]
 _RANKS = [(1, r"vectors?\b(?! of)|one-dimensional"), (2, r"matrix|two-dimensional"), (3, r"three-dimensional")]
+_LIMITS = re.compile(
+    r"\b(?:must|should|at (?:least|most)|between|(?:less|greater|smaller|larger|more) than|divisible|multiple of"
+    r"|even|odd|power of|assumed?|exceed|range)\b|[<>]"
+)
+_PROPERTIES = re.compile(
+    r"orthogonal|orthonormal|unitary|rotation|triangular|diagonal matri|binary|one-hot|log[- ]prob|(?<!un)normali[sz]ed"
+    r"|centred|centered|zero[- ]mean|skew|unique|distinct|permutation|homogeneous|strictly|such that|non-?zero"
+)
 _SHAPE = re.compile(
     r"(?:shape|size)\W{0,4}(?:of |is |math\W+)?[(\[]([^()\[\]]{1,80})[)\]]"
     r"|^\W*\(([^()]{1,60})\) +(?:nd)?array|[\"']([\w *.#]+)[\"']\]"
@@ -68,6 +78,12 @@ class Hint:
     fill: str | None = None
     dtype: str | None = None
     """`float`, `int` or `complex`, where the documentation says."""
+    like_main: bool = False
+    """It is documented to have the shape of another argument."""
+    limited: bool = False
+    """Its documentation bounds it in words that were not modelled, so some drawn values are out of range."""
+    unmodelled: str = ""
+    """A property that its documentation demands and that drawn values lack."""
     given: Value | None = None
     """The value that an example passes."""
     insisted: bool = False
@@ -78,7 +94,7 @@ class Hint:
 
     def unconstrained(self) -> Hint:
         """Without what prose suggested, which may have been misread."""
-        return self if self.insisted else replace(self, ranks=(), shapes=(), fill=None, dtype=None)
+        return self if self.insisted else replace(self, like_main=False, ranks=(), shapes=(), fill=None, dtype=None)
 
 
 def hint_for(parameter: Parameter, kind_text: str, description: str, knowledge: Mapping[str, Any]) -> Hint:
@@ -102,6 +118,12 @@ def hint_for(parameter: Parameter, kind_text: str, description: str, knowledge: 
     choices = choices or (named.choices if not kinds else ())
     if not kinds and not choices and not isinstance(default, str):
         kinds = list(named.kinds[:1]) or _from_type(description.partition(".")[0])[:1]
+    if kinds in ([], ["array"]) and (
+        said := re.match(
+            r"(?i)(?:an? |the )?(?:(bool\w* (?:tensor|array|mask))|(?:integer |class )+(?:indices|labels))", description
+        )
+    ):
+        kinds = ["mask" if said[1] else "index"]
     guesses = [kind for kind in (*named.kinds, *_guesses(kinds, parameter, choices)) if kind not in kinds]
     if parameter.stars:
         kinds = [{"array": "arrays", "int": "ints", "size": "ints"}.get(kind, kind) for kind in kinds]
@@ -135,6 +157,14 @@ def constrained(hint: Hint, text: str) -> Hint:
     dtype = "float" if re.search(r"float|\breal\b", lower) else "int" if re.search(r"\binteger", lower) else None
     if re.fullmatch(r"\W*(?:an? )?complex(?:[- ]\w+){0,2}\W*", lower):
         dtype = "complex"
+    demanded = _PROPERTIES.search(lower) if fill != "normalised" and "array" in (hint.kinds or hint.guesses) else None
+    hint = replace(
+        hint,
+        like_main=hint.like_main
+        or bool(re.search(r"same (?:shape|size)|(?:shape|size) (?:of|as) \W*[a-z]|shaped like", lower)),
+        limited=hint.limited or (bool(_LIMITS.search(lower)) and not {"dim", "dims", "bool"} & set(hint.kinds)),
+        unmodelled=demanded[0] if demanded else hint.unmodelled,
+    )
     return replace(
         hint,
         ranks=tuple(sorted(ranks)) or hint.ranks,
@@ -155,8 +185,9 @@ def mentions(doc: str, name: str, *, main_input: bool) -> str:
         text,
     )
     found += re.findall(rf"(?:[Aa]ssumes|[Ee]xpects|[Rr]equires) (?:that )?([^.]*{code}[^.]*)", text)
+    found += re.findall(rf"\b(?:of|between) two ((?:[\w-]+ ){{0,3}}?{noun})", text.partition(". ")[0])
     if main_input:
-        found += re.findall(rf"\bof (?:an?|two) ((?:[\w-]+ ){{0,3}}?{noun})", text.partition(". ")[0])
+        found += re.findall(rf"\bof an? ((?:[\w-]+ ){{0,3}}?{noun})", text.partition(". ")[0])
         found += re.findall(r"- Input: ((?::math:)?`+\([^`]*`+(?: or (?::math:)?`+\([^`]*`+)*)", text)[:1]
     return ". ".join(re.sub(r"(?::math:)?`+\(", "shape (", part) for part in found)
 

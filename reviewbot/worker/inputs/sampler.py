@@ -232,12 +232,18 @@ class _Drawer:
             bound = rng.choice([min(self._main or [1]), *self._main[-1:]])
             return Array(self._library.name, shape, "int64", "index", seed, bound=bound)
         dtype = {"int": "int64", "complex": "complex128"}.get(hint.dtype or "", scene.dtype)
-        if dtype == "int64" and hint.dtype != "int" and (hint.dtype or hint.fill in ("unit", "simplex", "signed-unit")):
+        if (
+            dtype == "int64"
+            and hint.dtype != "int"
+            and (hint.dtype or hint.fill in ("unit", "simplex", "signed-unit", "normalised"))
+        ):
             dtype = self._library.default_float
         return Array(self._library.name, shape, dtype, hint.fill or scene.fill, seed)
 
     def _shape(self, kind: str, hint: Hint, rng: random.Random, *, alike: bool) -> Shape:
         scene, main = self._scene, self._main
+        if hint.like_main and main is not None and not hint.shapes:
+            return main
         if hint.shapes:
             return self._named_shape(rng.choice(hint.shapes))
         allowed = [scene.rank] if scene.rank in hint.ranks or not hint.ranks else hint.ranks
@@ -252,7 +258,7 @@ class _Drawer:
             base = rng.choice(related) or (1,) * (not scene.guessing and 0 not in hint.ranks)
         if hint.ranks and len(base) not in hint.ranks:
             base = scene.shape(rng.choice(hint.ranks))
-        if (hint.fill or scene.fill) == "definite" and len(base) > 1 and main is None:
+        if (hint.fill or scene.fill) in ("definite", "invertible") and len(base) > 1 and main is None:
             base = (*base[:-2], base[-1], base[-1])
         return base
 

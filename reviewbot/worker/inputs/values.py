@@ -18,7 +18,9 @@ _RANGES = {
     "unit": (0.02, 0.98),
     "wide": (-12, 12),
     "signed-unit": (-0.95, 0.95),
+    "negative": (-3, -0.1),
 }
+_STRUCTURED = ("definite", "invertible", "singular")
 _SPECIAL = {"nan": math.nan, "inf": math.inf}
 
 
@@ -36,7 +38,7 @@ class Array:
     shape: Shape
     dtype: str
     fill: str = "normal"
-    """A key of `_RANGES`, or ties, counting, sorted, simplex, definite, singular, index, nan or inf."""
+    """A key of `_RANGES`, `_SPECIAL` or `_STRUCTURED`, or ties, counting, sorted, simplex, normalised or index."""
     seed: int = 0
     strided: bool = False
     digits: int = 2
@@ -159,7 +161,7 @@ def elements_of(array: Array) -> list[Any]:
 
 
 def _integers(array: Array, count: int, rng: random.Random) -> list[Any]:
-    if array.fill in ("ties", "counting", "definite", "singular"):
+    if array.fill in ("ties", "counting", "negative", *_STRUCTURED):
         return _floats(replace(array, digits=0), count, rng)
     signed = array.fill in ("normal", "wide") and array.dtype[0] != "u"
     pool = range(-count // 2 - 2, count // 2 + 3) if signed else range(1, count + 4)
@@ -187,7 +189,9 @@ def _floats(array: Array, count: int, rng: random.Random) -> list[Any]:
         rows = [sorted(row) for row in rows]
     elif fill == "simplex":
         rows = [[value / sum(row) for value in row] for row in rows]
-    elif fill in ("definite", "singular") and len(array.shape) > 1 and count:
+    elif fill == "normalised":
+        rows = [[value / math.hypot(*row) for value in row] for row in rows]
+    elif fill in _STRUCTURED and len(array.shape) > 1 and count:
         height = array.shape[-2]
         rows = [row for start in range(0, len(rows), height) for row in _structured(rows[start : start + height], fill)]
     elif fill in _SPECIAL and count:
@@ -201,8 +205,9 @@ def _structured(matrix: list[list[float]], fill: str) -> list[list[float]]:
     size = len(matrix)
     if size != len(matrix[0]):
         return matrix
-    # Symmetric with a dominant diagonal, hence positive definite and well conditioned.
+    # A dominant diagonal makes it well conditioned, and positive definite if it is symmetric.
+    if fill == "definite":
+        matrix = [[matrix[min(i, j)][max(i, j)] for j in range(size)] for i in range(size)]
     return [
-        [round(abs(matrix[i][i]) + 3 * size, 4) if i == j else matrix[min(i, j)][max(i, j)] for j in range(size)]
-        for i in range(size)
+        [round(abs(matrix[i][i]) + 3 * size, 4) if i == j else matrix[i][j] for j in range(size)] for i in range(size)
     ]

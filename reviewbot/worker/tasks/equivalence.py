@@ -124,7 +124,7 @@ def _blame_narrower_right(evidence: Evidence) -> None:
         and all((a.shape and a.dtype != "int64") or a.fill == "index" for a in arrays_in(comparison.sample))
     ]
     claim = evidence.judge.plan.claim
-    if claim.is_reference:  # Reference code may fairly be written for the usual rank alone.
+    if claim.left is None:  # Code in a docstring may fairly be written for the usual rank alone.
         ranks = {len(array.shape) for comparison in evidence.agreed for array in arrays_in(comparison.sample)[:1]}
         plain = [c for c in plain if all(len(array.shape) in ranks for array in arrays_in(c.sample)[:1])]
     if evidence.agreed and len(plain) > (0 if claim.is_reference else len(evidence.agreed) / 4):
@@ -154,6 +154,9 @@ def _verdict(by_device: dict[str, list[Evidence]]) -> dict[str, Any]:
     ]
     if failing:
         evidence, worst = failing[0]
+        doubt = doubt or evidence.domain_doubt
+        if worst.found and worst.found.extreme and not held_on and plan.claim.form not in ("equivalent", "identity"):
+            worst = replace(worst, severity="warning")  # Two names for one op that never agree: no edge explains it.
         at_edge = worst.severity == "note" and worst.status == "differ" and "singular" not in worst.remark
         if doubt and not at_edge:
             return _undecided(f"the sides differ, but {doubt}")
