@@ -22,7 +22,13 @@ SITE = Path(find_spec("torch").origin).parent.parent  # type: ignore[union-attr,
 SLICE = "nn linalg fft special distributions functional.py _tensor.py _tensor_docs.py _torch_docs.py"
 SLICE_PATHS = [f"torch/{name}" for name in SLICE.split()]
 REVIEW = [sys.executable, "-m", "reviewbot", "check", "--fail-on", "never", "--python", sys.executable]
-CLAIM = 'import torch\n\n\ndef spread(x: torch.Tensor):\n    """Equivalent to ``x.{}(0)``."""\n    return torch.cumsum(x, 0)\n'
+CLAIM = '''import torch
+
+
+def running_total(x: torch.Tensor):
+    """Equivalent to ``x.{}(0)``."""
+    return torch.cumsum(x, 0)
+'''
 
 
 @dataclass(frozen=True)

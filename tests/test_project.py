@@ -27,7 +27,8 @@ def test_wheel_holds_every_file_and_works_outside_the_checkout(repo, tmp_path):
         wheel.extractall(site)
 
     repo.write({"ops.py": 'import numpy as np\n\ndef f(x):\n    """Same as ``np.negative(x)``."""\n    return -x\n'})
-    start = f"import sys; sys.path.insert(0, {str(site)!r}); import reviewbot.cli as c; assert {str(site)!r} in c.__file__; c.main()"
+    start = f"import sys; sys.path.insert(0, {str(site)!r}); import reviewbot.cli as cli\n"
+    start += "assert sys.path[0] in cli.__file__; cli.main()"
     command = [sys.executable, "-c", start, "check", "ops.py", "--select", "false-equivalence", "--format", "json"]
     report = json.loads(subprocess.run(command, cwd=repo.root, check=True, capture_output=True).stdout)
     assert [claim["verdict"] for claim in report["claims"]] == ["held"]

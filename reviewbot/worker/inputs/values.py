@@ -181,9 +181,7 @@ def _floats(array: Array, count: int, rng: random.Random) -> list[Any]:
     while (high - low) * 10**digits < count + 3:
         digits += 1
     pool = range(math.ceil(low * 10**digits), int(high * 10**digits))
-    values = [
-        (step if step or (fill in _RANGES and low > 0) else pool.stop) / 10**digits for step in rng.sample(pool, count)
-    ]
+    values = [(step or pool.stop) / 10**digits for step in rng.sample(pool, count)]  # Zero is a kink of many ops.
     rows = [values[start : start + last] for start in range(0, count, last or 1)]
     if fill == "sorted":
         rows = [sorted(row) for row in rows]
