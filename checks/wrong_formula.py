@@ -24,20 +24,17 @@ Good:
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 from reviewbot.experiment import Experiment, Outcome, Probe, Target
 from reviewbot.finding import Claim, Finding, Observed
+from reviewbot.formulas.docstrings import docstring_of
 from reviewbot.formulas.equations import equations
 from reviewbot.formulas.find import Formula, formulas_in, may_have_formulas
 from reviewbot.formulas.tree import Unreadable
-from reviewbot.source.attached import dotted
 from reviewbot.source.docstring import Docstring
-from reviewbot.source.python import Definition
 from reviewbot.subject import Subject
 
 CHECK = "wrong-formula"
@@ -49,22 +46,9 @@ def check_file(subject: Subject) -> Iterator[Probe]:
     for definition in subject.definitions():
         if not may_have_formulas(subject.file.excerpt(definition.line, definition.end_line)):
             continue
-        doc = definition.doc or _decorator_doc(definition, subject.project.knowledge)
+        doc = docstring_of(definition, subject.project.knowledge)
         if doc and (formulas := [formula for formula in formulas_in(doc.text) if formula.may_claim]):
             yield _verify(subject.path, doc, replace(subject.target(definition), doc=doc.text), formulas)
-
-
-def _decorator_doc(definition: Definition, knowledge: Mapping[str, Any]) -> Docstring | None:
-    """The text that a decorator such as `@add_docstr(summary, details)` attaches."""
-    for decorator in getattr(definition.node, "decorator_list", ()):
-        if isinstance(decorator, ast.Call) and decorator.args:
-            name = (dotted(decorator.func) or "").rpartition(".")[2].lstrip("_")
-            if name in knowledge["doc-attachers"]:
-                joined = reduce(
-                    lambda left, right: ast.BinOp(left, ast.Add(), right, lineno=left.lineno), decorator.args
-                )
-                return definition.reader.read(joined)
-    return None
 
 
 def _verify(path: str, doc: Docstring, target: Target, formulas: list[Formula]) -> Probe:

@@ -15,10 +15,14 @@ from reviewbot.formulas.tree import Node, Unreadable
 
 _SPAN = re.compile(INLINE.pattern + r"|``?(?P<code>[^`]{1,200})``?|(?P<plain>\b\w+ *[<>]=? *-?\w+(?:\.\d+)?)")
 _HEDGE = re.compile(
-    r"(?i)approximat(?:ely|ion|e[sd]\b)|asymptot|\bpaper\b|original|instead|unlike|previous|differs|in contrast"
-    r"|rather than|some authors|literature|proportional|\bup to\b|for example|roughly|\blimit\b|(?:is|does) not the"
-    r"|alternativ|other (?:definition|convention|librar)|based on|variant|generali[sz]|similar to|related to|suppose"
+    r"(?i)approximat(?:ely|ion|e[sd]\b)|asymptot|proportional|\bup to\b|for example|roughly|\blimit\b|suppose"
+    r"|(?:is|does) not the|some authors|other (?:definition|convention|librar)|similar to|related to"
 )
+_CONTRAST = re.compile(
+    r"(?i)\bpaper\b|original|instead|unlike|previous|differs|in contrast|rather than|literature|alternativ|based on"
+    r"|variant|textbook|usual|standard (?:form|definition)|naive"
+)
+_DEPARTURE = re.compile(r"(?i)however|\bdiffers?\b|\bwe (?:use|omit|drop|add)|\bhere,? (?:we|the|it)|\bbut\b|modified")
 _CONDITIONAL = re.compile(
     r"(?i)\b(?:if|when|whenever|unless|provided|assuming|special case|in case|case (?:of|where)|(?:valid|only) for"
     r"|for (?=small|large|positive|negative|non|integer|integral|odd|even|complex|binary|\S*[^.]{0,30}[<>=]|.*\\[lg]e))"
@@ -30,7 +34,7 @@ _LATER_STEP = re.compile(
 )
 _INDIRECT = re.compile(
     r"(?i)invers|invert|derivative|gradient|jacobian|\bsolv|solution|(?<!square )(?<!cube )\broots?\b|\bzeros\b"
-    r"|minimi[sz]|maximi[sz]|\bfits?\b|cumulative dist|\bcdf\b|log[- ](?:of|density|likelihood|prob|pdf)|logarithm of"
+    r"|minimi[sz]|maximi[sz]|\bfits?\b|cumulative dist|\bcdf\b"
     r"|\bdraws?\b|\bsamples? from|integral of|entropy of|mean of the|variance of the|quantile|\bundo|backward"
 )
 _VALUE = r"(True|False|None|-?\d+(?:\.\d+)?(?![\d/*+^-])|['\"][\w-]+['\"])"
@@ -44,10 +48,17 @@ class Context:
     doubt: str = ""
 
 
-def context_of(formula: Formula, doc: str, parameters: Collection[str], options: Collection[str]) -> Context:
-    """`options` are the parameters with few values. Each value is tried, so a condition on one need not be read."""
-    follows = _CONDITIONAL.match(formula.trail.lstrip(", ")) if not formula.trail[:1].isupper() else None
-    text = f"{formula.lead} {formula.trail if follows else ''}"
+def context_of(
+    formula: Formula, doc: str, parameters: Collection[str], options: Collection[str], *, has_rivals: bool
+) -> Context:
+    """`options` are the parameters with few values. Each value is tried, so a condition on one need not be read.
+
+    With `has_rivals`, the docstring has other formulas for the result, and this one may be there for contrast.
+    """
+    trail = formula.trail if re.match(r"[a-z,(]", formula.trail) else ""
+    # A finished sentence sets no condition for the formula below it, unless it points there.
+    finished = formula.lead.endswith(".") and not re.search(r"following|as follows|below", formula.lead)
+    text = f"{'' if finished else formula.lead} {trail if _CONDITIONAL.match(trail.lstrip(', ')) else ''}"
     context = Context()
     for parameter in parameters:
         setting = rf"\b{parameter}\b`*(?: argument| parameter)? *(?:==?|is set to|set to|is) *`*{_VALUE}"
@@ -63,16 +74,18 @@ def context_of(formula: Formula, doc: str, parameters: Collection[str], options:
             context.doubt = "it has a condition that could not be read"
     elif re.search(r"(?i)\b(?:otherwise|else)\b", formula.lead):
         _exclude_earlier_cases(context, doc[max(formula.start - 800, 0) : formula.start], parameters, options)
-    if hedge := _HEDGE.search(f"{formula.lead} {formula.trail if not formula.trail[:1].isupper() else ''}"):
+    contrasted = has_rivals or _DEPARTURE.search(doc, max(formula.start - 200, 0), formula.end + 300)
+    if hedge := _HEDGE.search(f"{formula.lead} {trail}") or (contrasted and _CONTRAST.search(formula.lead)):
         context.doubt = f'the text qualifies it ("{hedge[0]}")'
     elif later := _LATER_STEP.search(f"{formula.lead}. {formula.trail}"):
         context.doubt = f'the text adds a step ("{" ".join(later[0].split())}")'
     return context
 
 
-def is_indirect(text: str) -> bool:
+def is_indirect(text: str, latex: str) -> bool:
     """Whether the text presents the function as something derived from a formula: its inverse, gradient or fit."""
-    return bool(_INDIRECT.search(text))
+    lacks_logarithm = re.search(r"(?i)\blog\b|logarithm|logpdf", text) and not re.search(r"log|\\ln", latex)
+    return bool(_INDIRECT.search(text) or lacks_logarithm)
 
 
 def is_conditional(formula: Formula) -> bool:

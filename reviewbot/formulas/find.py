@@ -36,6 +36,7 @@ class Formula:
     trail: str
     """The rest of that sentence, or the next one after a displayed formula."""
     section: str
+    in_summary: bool
 
     @property
     def text(self) -> str:
@@ -44,7 +45,8 @@ class Formula:
     @property
     def announced(self) -> bool:
         """Whether the words before it present it as the result."""
-        return bool(_ANNOUNCES.search(self.lead)) and not re.search(r"`: |^[\w.]+ : ", self.lead)
+        ends_summary = self.in_summary and self.lead.endswith((":", ",")) and not self.trail
+        return (ends_summary or bool(_ANNOUNCES.search(self.lead))) and not re.search(r"`: |^[\w.]+ : ", self.lead)
 
     @property
     def may_claim(self) -> bool:
@@ -57,7 +59,7 @@ class Formula:
         if equals:
             return not re.search(r"[<>]|\\[lg]eq?\b", left) and bool(re.search(r"[A-Za-z]", right))
         announced = self.announced and self.section in ("description", "returns")
-        return announced and bool(re.search(r"[-+/^(|]|\\frac|\\sqrt", left)) and not left.startswith("(")
+        return announced and bool(re.search(r"[-+/^(|]|\\frac|\\sqrt", left)) and not re.fullmatch(r"\([^()]*\)", left)
 
 
 def may_have_formulas(text: str) -> bool:
@@ -73,14 +75,18 @@ def formulas_in(doc: str) -> list[Formula]:
         spans += [(latex, start, end, True)] if latex.strip() else []
         done = end
     spans += _inline(doc, done, len(doc))
-    found, floor = [], 0
+    found: list[Formula] = []
+    floor = 0
     sections = parse_sections(doc) if spans else Sections((), ())
     for latex, start, end, display in spans[:_MOST_FORMULAS]:
         section = sections.kind_at(start)
+        in_summary = not found and "\n\n" not in doc[:start].strip()
         before = doc[max(floor, start - _REACH) : start].rstrip()
         lead = _SENTENCE_END.split(before)[-1]
         trail = _SENTENCE_END.split(doc[end : end + _REACH].lstrip() if display else doc[end : end + _REACH] + " ")[0]
-        found.append(Formula(latex, start, end, display, " ".join(lead.split()), " ".join(trail.split()), section))
+        found.append(
+            Formula(latex, start, end, display, " ".join(lead.split()), " ".join(trail.split()), section, in_summary)
+        )
         floor = end if display else floor
     return found
 

@@ -143,6 +143,8 @@ class _Parser:
                 tree = Node("sub", "[", (tree, *self._atom().parts))
             elif power is None and self._take("^"):
                 power = self._exponent()
+            elif tree.kind == "name" and self._take("'"):
+                tree = name(f"{tree.text}_prime")
             elif self._take("!"):
                 tree = Node("apply", "factorial", (tree,))
             else:
@@ -199,7 +201,9 @@ class _Parser:
         if sign in (r"\bar", r"\overline"):
             return Node("apply", sign[1:], (self._atom(),))
         if sign in _ACCENTS:
-            return name(f"{self._atom().label}_{sign[1:].removeprefix('wide')}")
+            marked = self._atom()
+            symbol = name(f"{marked.base.label or 'expression'}_{sign[1:].removeprefix('wide')}")
+            return Node("sub", "_", (symbol, *marked.parts[1:])) if marked.kind == "sub" else symbol
         if sign == r"\frac":
             return self._fraction(self._atom(), self._atom())
         if sign == r"\binom":

@@ -79,7 +79,8 @@ class Elements:
         if node.label in self.free_indices and not subscripts and not self.symbols.certain(node.label):
             self._note(scope.position)
             origins = ["", f" - ({COUNT} - 1) / 2", " + 1", f" - {COUNT} // 2"]
-            return scope.position + self.pick("origin", origins if self.reading.length else origins[::2])
+            stated = any(guard.parts[:2] == (Node("number", "0"), node) for guard in self.symbols.entry.equation.guards)
+            return scope.position + self.pick("origin", [""] if stated else origins[:: 1 if self.reading.length else 2])
         meaning = self.symbols.meaning(node)
         if isinstance(meaning, Argument):
             if self.symbols.use(meaning, indexed=bool(subscripts)) != "array":
@@ -114,12 +115,21 @@ class Elements:
             self.tuples[argument.name] = max(self.tuples.get(argument.name, 0), int(rest[0].label) + 1)
             return f"{variable(argument.name)}[{rest[0].label}]"
         if all(self._is_position(subscript, scope) for subscript in subscripts):
+            entry = self.symbols.entry
+            if base.text == entry.symbol and entry.head.kind == "sub" and not entry.arguments and not argument:
+                return self._earlier_result(subscripts, scope)
             if base.label:
                 return self.symbol(base, scope, subscripts)
             return self.source(base, replace(scope, position=self._position(subscripts, scope)))
         if not node.label or node.text == "[":
             raise Unreadable(f"a subscript of `{base.base.text}` is not understood")
         return self.symbol(node, scope)
+
+    def _earlier_result(self, subscripts: tuple[Node, ...], scope: Scope) -> str:
+        """The y of `y_t = x_t + y_{t-1}`."""
+        if subscripts[-1].kind not in ("+", "-"):
+            raise Unreadable("it defines its result by itself")
+        return f"at(run(), {self._position(subscripts, scope)})"
 
     def _is_letters(self, subscript: Node, scope: Scope) -> bool:
         return subscript.kind == "run" and all(self._is_position(part, scope) for part in subscript.parts)
@@ -141,7 +151,10 @@ class Elements:
             self.reading.reduces = True
             if len(subscript.names()) > 1:
                 self.symbols.doubt("it does not say where its indices start and end")
-            return f"{self.source(subscript, scope)} - {self.first_index()}"
+            free = [text for text in subscript.names() if text in self.free_indices and text not in scope.loops]
+            loops = scope.loops | dict.fromkeys(free, Loop(scope.position, from_zero=True))
+            self._note(scope.position if free else "")
+            return self.source(subscript, replace(scope, loops=loops)) + " - 1" * self.first_index()
         if loop := scope.loops.get(subscript.text):
             self._note(loop.variable)
             return loop.variable if loop.from_zero or not self.first_index() else f"{loop.variable} - 1"

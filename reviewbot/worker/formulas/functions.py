@@ -6,11 +6,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from reviewbot.formulas.parser import parse
+from reviewbot.formulas.tokens import tokenize
 from reviewbot.formulas.tree import NONE, Node, Unreadable, name
 from reviewbot.worker.formulas.callee import Argument
 from reviewbot.worker.formulas.elements import Elements, Scope
 from reviewbot.worker.formulas.reading import COUNT, variable
 from reviewbot.worker.formulas.sheet import Entry
+from reviewbot.worker.formulas.symbols import substitute
 
 _MINUS_ONE = Node("negative", "", (Node("number", "1"),))
 
@@ -39,7 +42,11 @@ class Functions(Elements):
         if head.base.kind != "name" or text in scope.loops:
             return False
         known = self.symbols.sheet.knowledge
-        names = {key.partition("/")[0] for table in ("functions", "reductions") for key in known[f"formula-{table}"]}
+        names = {
+            key.partition("/")[0]
+            for table in ("functions", "reductions", "notations")
+            for key in known[f"formula-{table}"]
+        }
         listed = bool({text, text.lower(), head.label} & names) and text != "e"
         if self.symbols.certain(text) or self.symbols.certain(head.label):
             return listed and text in ("min", "max", "abs")
@@ -77,6 +84,10 @@ class Functions(Elements):
         plain = head.kind == "sub" or text not in ("I", "J")  # Their first argument is written as a subscript.
         if arguments and plain and (template := self.template("formula-functions", head.label, len(arguments))):
             return template.format(*(self.source(argument, scope) for argument in arguments))
+        if len(arguments) == 1 and (latex := self.template("formula-notations", head.label)):
+            return self.source(
+                substitute(parse(tokenize(latex)), {name("x"): Node("group", "(", tuple(arguments))}), scope
+            )
         given = slots(head, arguments)
         if head.kind == "sub" and (template := self.template("formula-functions", text, len(given))):
             return template.format(*(self.source(slot, scope) for slot in given))

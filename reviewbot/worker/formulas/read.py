@@ -36,7 +36,7 @@ def read_values(sheet: Sheet, entry: Entry, right: Node, context: Context, choic
         raise Unreadable("it uses none of the arguments")
     arrays = {name for name, kind in reading.kinds.items() if kind == "array"}
     in_slots = {slot.name for slot in translator.own_slots if isinstance(slot, Argument)}
-    if "run(" in reading.expected + reading.observed and (reading.reduces or arrays - in_slots):
+    if re.search(r"run\(\w", reading.expected + reading.observed) and (reading.reduces or arrays - in_slots):
         raise Unreadable("it applies the function to a whole array")
     if not any(node.kind == "cases" for node in right.walk()):
         _add_stated_domain(translator)
@@ -62,6 +62,9 @@ def _read_left(translator: Translator, entry: Entry) -> None:
     given = slots(entry.head, entry.arguments)
     first = next(iter(symbols.sheet.callee.arguments.values()), None)
     indices = [slot.text for slot in given if symbols.is_index(slot) and not symbols.certain(slot.text)]
+    takes_arrays = any(argument.kind == "array" for argument in symbols.sheet.callee.arguments.values())
+    if indices and not takes_arrays and symbols.choices.pick("index is an argument", [False, True]):
+        indices = []  # The t of a schedule's `\eta_t`.
     if first and first.required and first.kind in ("int", "size") and len(given) == len(indices) == 1:
         reading.length = first.name
     if entry.head.kind == "^" and entry.head.parts[1].kind == "number":

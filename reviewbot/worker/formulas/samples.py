@@ -89,13 +89,19 @@ def _setting(argument: Argument, reading: Reading, domain: Domain | None, turn: 
     if usual is not None and turn == 0:
         return usual
     if argument.is_whole or argument.name in reading.whole:
-        low, high = _within(
-            argument, *((usual // 2, usual * 2) if usual and usual > 8 else (1, 3 if usual is not None else 8))
-        )
+        low, high = _within(argument, *_whole_range(argument, usual))
         return draws.randint(math.ceil(low), max(math.ceil(low), math.floor(high)))
     if domain:
         return _draw(*_within(argument, domain.low, domain.high), draws)
     return _draw(*_within(argument, *_usual_range(argument, usual)), draws)
+
+
+def _whole_range(argument: Argument, default: float | None) -> tuple[float, float]:
+    if default and default > 8:
+        return default // 2, default * 2
+    if re.search(r"total|max|length|^(?:num|n)_steps|^in(?:put)?_?size", argument.name):
+        return 9, 20  # Beyond the steps and kernels that it has to hold.
+    return 1, 8 if default is None else 3
 
 
 def _usual_range(argument: Argument, default: float | None) -> tuple[float, float]:

@@ -41,6 +41,8 @@ class Search:
         self._likely_results = sheet.knowledge["formula-likely-results"]
         self._never_run: set[str] = set()
         self._obstacle = ""
+        self._misfit = False
+        """Some call gave a result of another form than the formula's."""
 
     def decide(self, right: Node) -> Decision:
         explored = explore(partial(read_values, self._sheet, self._entry, right, self._context))
@@ -68,10 +70,17 @@ class Search:
     def _attempts(self, reading: Reading) -> Iterator[Attempt]:
         for library in self._libraries:
             ran = False
+            if library:
+                self._callee.namespace.use_library(library)
             for setting in settings(self._callee, reading, self._context.fixed):
+                seen = {""}
                 for layout in layouts(reading, library):
-                    if time.monotonic() > self._deadline:
+                    if time.process_time() > self._deadline:
                         raise TimeoutError
+                    fingerprint = self._fingerprint(reading, library, layout, setting)
+                    if fingerprint and fingerprint in seen:
+                        continue
+                    seen.add(fingerprint)
                     comparisons = self._compare(reading, library, layout, setting)
                     yield from (Attempt(comparison, layout, setting) for comparison in comparisons)
                     ran |= bool(comparisons)
@@ -81,11 +90,18 @@ class Search:
                 self._libraries = [library]
                 return
 
+    def _fingerprint(
+        self, reading: Reading, library: Library | None, layout: Layout, setting: Mapping[str, str]
+    ) -> str:
+        comparison = Comparison(reading, program_for(self._callee, reading, library, layout, setting))
+        if comparison.program.source in self._never_run:
+            return ""
+        drawn = samples(self._callee, reading, self._context.fixed, DOMAINS[1], self._seed, single=layout is NUMBERS)
+        return comparison.fingerprint(next(drawn))
+
     def _compare(
         self, reading: Reading, library: Library | None, layout: Layout, setting: Mapping[str, str], combine: str = ""
     ) -> list[Comparison]:
-        if library:
-            self._callee.namespace.use_library(library)
         comparison = Comparison(reading, program_for(self._callee, reading, library, layout, setting), combine)
         if comparison.program.source in self._never_run:
             return []
@@ -93,10 +109,13 @@ class Search:
             for domain in self._domains(reading):
                 fixed, single = self._context.fixed, layout is NUMBERS
                 comparison.run(domain, samples(self._callee, reading, fixed, domain, self._seed, single=single))
+                if comparison.tally.differences and not comparison.tally.agreed and domain is not DISTRIBUTIONS:
+                    break
         except Unusable as unusable:
-            if comparison.returns_one_number and reading.pointwise and not (combine or reading.observed):
+            has_arrays = "array" in reading.kinds.values()
+            if comparison.returns_one_number and reading.pointwise and has_arrays and not (combine or reading.observed):
                 return [c for how in ("mean", "sum") for c in self._compare(reading, library, layout, setting, how)]
-            self._obstacle = str(unusable)
+            self._obstacle, self._misfit = str(unusable), True
             return []
         if comparison.tally.calls:
             return [comparison]
@@ -165,6 +184,7 @@ class Search:
 
         doubt = ""
         usual = [attempt for attempt in differing if not self._changes_an_option(attempt)]
+        usual = usual or ([] if self._misfit else differing)  # With the default options, it does not run at all.
         for attempt in sorted(usual, key=closeness, reverse=True)[:6]:
             comparison = attempt.comparison
             difference = max(comparison.tally.differences[:6], key=lambda found: min(found.relative, 0.05))
@@ -227,6 +247,7 @@ class Search:
         )
         everywhere = comparison.tally.share < 0.8
         large = max(found.relative for found in comparison.tally.differences) > 0.01
+        large &= not any(self._callee.arguments[name].is_tiny for name in reading.kinds)
         return Fault(
             "wrong-recurrence" if "run(" in reading.expected else "wrong-value",
             "error" if plain and everywhere and large and not comparison.combine else "warning",

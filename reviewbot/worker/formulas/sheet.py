@@ -56,7 +56,14 @@ class Sheet:
     def context(self, entry: Entry) -> Context:
         arguments = self.callee.arguments
         options = [argument.name for argument in arguments.values() if argument.kind == "option"]
-        return context_of(entry.formula, self.doc, arguments, options)
+        rivals = any(other.formula is not entry.formula for other in self._results)
+        return context_of(entry.formula, self.doc, arguments, options, has_rivals=rivals)
+
+    @cached_property
+    def _results(self) -> list[Entry]:
+        """The equations that may be about the result: the displayed ones, if there are any."""
+        results = [entry for entry in self.entries if entry.formula.may_claim and not self.is_helper(entry)]
+        return [entry for entry in results if entry.formula.display] or results
 
     @cached_property
     def prose(self) -> str:
@@ -109,17 +116,24 @@ class Sheet:
         if self.is_named_result(entry):
             return ""
         doubt = "its left side may not be the result"
-        results = [other for other in self.entries if other.formula.may_claim and not self.is_helper(other)]
-        displayed = [other for other in results if other.formula.display] or results
+        displayed = self._results
         first = displayed[0] if displayed else entry
-        summary = f"{self.callee.name.replace('_', ' ')} {self.doc[: min(entry.formula.start, 300)]}"
-        if is_indirect(f"{summary} {entry.formula.lead}") or self.names.argument(entry.symbol):
+        summary = re.split(r"\.\s", self.doc[: min(entry.formula.start, 300)])[0]
+        about = f"{self.callee.name.replace('_', ' ')} {summary} {entry.formula.lead}"
+        updated = self.names.argument(entry.symbol)
+        if updated and not (updated is self.callee.main and entry.symbol in entry.mentions):
+            return doubt
+        if is_indirect(about, entry.formula.latex) or (entry.arguments and entry.symbol.endswith("_prime")):
             return doubt
         if entry is not first and (entry.symbol != first.symbol or not entry.symbol):
             return doubt
         if any(self.is_named_result(other) for other in displayed):
             return doubt
         if entry.symbol.lower() in self.knowledge["formula-likely-results"] or entry.formula.announced:
+            return ""
+        given = {self.names.argument(text) for text in entry.equation.left.names()}
+        required = {argument for argument in self.callee.arguments.values() if argument.required}
+        if entry.arguments and required and required <= given:
             return ""
         alone = {other.symbol for other in displayed} == {entry.symbol}
         opening = self.doc[: entry.formula.start]

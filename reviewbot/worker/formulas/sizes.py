@@ -24,7 +24,8 @@ from reviewbot.worker.formulas.verdict import Decision, Fault, undecided
 from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.libraries import Library
 
-_SAMPLES, _LEAST_AGREEMENTS = 40, 8
+_SAMPLES, _LEAST_AGREEMENTS, _MOST_READINGS = 40, 8, 18
+_OUTPUT_SIZE = re.compile(r"[DHLMNTWn]_(?:out|output|new|frames|windows|patches)")
 _SHAPE_OF_RESULT = "(result[0] if isinstance(result, tuple) else result).shape"
 
 
@@ -40,7 +41,9 @@ class SizeReading:
 def is_about_size(sheet: Sheet, entry: Entry) -> bool:
     label = entry.equation.left.label
     named = bool(label) and not sheet.names.argument(label) and not sheet.is_named_result(entry)
-    return named and any(label in shape for shape in shapes_in(sheet.doc, sheet.words))
+    takes_array = sheet.callee.main is not None and sheet.callee.main.kind == "array"
+    listed = named and any(label in shape for shape in shapes_in(sheet.doc, sheet.words))
+    return takes_array and (listed or (named and bool(_OUTPUT_SIZE.fullmatch(label))))
 
 
 def is_correction(entry: Entry) -> bool:
@@ -60,7 +63,7 @@ class Sizes:
     def decide(self, right: Node) -> Decision:
         explored = explore(partial(self._read, right))
         faults: list[tuple[bool, int, Fault, str]] = []
-        for size in explored.readings[:12]:
+        for size in explored.readings[:_MOST_READINGS]:
             agreed, wrong = next(filter(any, (self._compare(size, library) for library in self._libraries)), (0, []))
             if agreed >= _LEAST_AGREEMENTS and not wrong:
                 return Decision("held", definitions=tuple(size.reading.definitions))
@@ -69,37 +72,51 @@ class Sizes:
         if not faults:
             return undecided(self._failure if explored.readings else explored.failure)
         *_, fault, doubt = min(faults, key=lambda found: found[:2])
-        if doubt or len(explored.readings) > 12:
+        if doubt or len(explored.readings) > _MOST_READINGS:
             return undecided(f"it differs from the function, but {doubt or 'it has too many readings'}")
         return Decision("refuted", fault=fault)
 
     def _read(self, right: Node, choices: Choices) -> SizeReading:
-        shapes = shapes_in(self._sheet.doc, self._sheet.words)
-        used = {node.label for node in right.walk() if not self._sheet.names.argument(node.label)}
-        result = next(shape for shape in shapes if self._label in shape)
-        inputs = [shape for shape in shapes if self._label not in shape and used & set(shape) - {""}]
-        if not inputs:
-            raise Unreadable("no documented input shape has its symbols")
-        whole = {node.label for node in right.walk() if node.kind == "sub"}
-        given = min(inputs, key=lambda shape: (-len(whole & set(shape) - {""}), len(shape) != len(result)))
-        known = {label: f"shape[{axis}]" for axis, label in enumerate(given) if label.isidentifier()}
+        given, axis = self._shapes(right, choices)
+        known = {label: f"shape[{place}]" for place, label in enumerate(given) if label.isidentifier()}
         known = {label: source for label, source in known.items() if not self._sheet.names.argument(label)}
         symbols = Symbols(self._sheet, self._entry, choices, known)
         symbols.doubt(self._entry.equation.doubt or self._context.doubt)
         translator, reading = Translator(symbols), symbols.reading
         translator.tuples = {}
         source = translator.source(right, Scope())
-        source = f"math.floor({source})" if "/" in source and choices.pick("floor", [False, True]) else source
+        if "/" in source and not re.search(r"math\.(?:floor|ceil)", source) and choices.pick("floor", [False, True]):
+            source = f"math.floor({source})"
         for correction in self._corrections():
             if choices.pick(correction, [True, False]):
                 source = self._corrected(source, correction, translator)
         guards = self._entry.equation.guards + self._context.guards
         reading.guards = [tidy(translator.source(guard, Scope())) for guard in guards]
         reading.expected = tidy(source)
-        if "array" in reading.kinds.values() or "" in result[result.index(self._label) :]:
+        if "array" in reading.kinds.values():
             raise Unreadable("it is not about sizes alone")
         symbols.finish()
-        return SizeReading(reading, given, result.index(self._label) - len(result), translator.tuples)
+        return SizeReading(reading, given, axis, translator.tuples)
+
+    def _shapes(self, right: Node, choices: Choices) -> tuple[Shape, int]:
+        """The input's shape, and the axis of the result. What the docstring leaves out has several readings."""
+        shapes = shapes_in(self._sheet.doc, self._sheet.words)
+        labels = [node.label for node in right.walk() if node.kind in ("name", "sub") and node.label]
+        used = [label for label in labels if not self._sheet.names.argument(label)]
+        result = next((shape for shape in shapes if self._label in shape), ())
+        if result and "" in result[result.index(self._label) :]:
+            raise Unreadable("the position of its axis is not stated")
+        axes = [result.index(self._label) - len(result)] if result else [-1, -2, 0]
+        inputs = [shape for shape in shapes if self._label not in shape and set(used) & set(shape)]
+        if inputs:
+            whole = {label for label in used if "_" in label}
+            given = min(inputs, key=lambda shape: (-len(whole & set(shape)), len(shape) != len(result)))
+        elif size := next((label for label in used if re.fullmatch(r"[HLNTWn](?:_in|_input)?", label)), ""):
+            planes = [("B", "C", size, "W"), (size, "W")] if size[0] == "H" else [("B", "C", "H", size), ("H", size)]
+            given = choices.pick("input", planes if size[0] in "HW" else [(size,), ("B", size), ("B", "C", size)])
+        else:
+            raise Unreadable("no documented input shape has its symbols")
+        return given, choices.pick("axis", axes)
 
     def _corrections(self) -> list[Entry]:
         later = [entry for entry in self._sheet.entries if entry.formula.start > self._entry.formula.start]

@@ -145,20 +145,26 @@ class Symbols:
         guesses: list[tuple[Meaning, bool]] = [(argument, True) for argument in likely]
         counts = label in knowledge["formula-counts"] and not self.known
         if counts:
-            guesses.insert(0 if label in "Nn" else len(guesses), (COUNT, label in "NnM" or not free))
+            rival = any(argument.required or argument.kind != "array" for argument in free)
+            guesses.insert(0 if label in "Nn" else len(guesses), (COUNT, label in "NnM" or not rival))
         words, *notations = knowledge["formula-conventions"].get(symbol.base.text, [""])
         for latex in notations:
             about = self.certain(symbol.parts[1].label) if symbol.kind == "sub" else main
             if isinstance(about, Argument):
                 tree = substitute(parse(tokenize(latex)), {name("x"): name(about.name)})
                 guesses.append((tree, bool(re.search(words, self.sheet.doc, re.IGNORECASE))))
+        if symbol.kind == "sub" and symbol.parts[1].text in knowledge["formula-reductions"]:  # x_{max}
+            array = self.certain(symbol.parts[0].label)
+            if isinstance(array, Argument) and array.kind == "array":
+                guesses.append((Node("run", "", (symbol.parts[1], Node("group", "(", symbol.parts[:1]))), not likely))
         if label in ("epsilon", "eps") and not any(argument.is_tiny for argument in free):
             return [("1e-12", False), *((argument, False) for argument in free)]
-        short = len(symbol.base.text) < 3 or symbol.base.text in GREEK
+        stem = symbol.base.text.removesuffix("_hat")
+        short = len(stem) < 3 or stem in GREEK
         others = [a for a in free if a not in likely and (a.kind != "size" or counts) and (short or a is main)]
         others.sort(key=lambda argument: not argument.required)
-        sure = (not guesses or label in knowledge["formula-inputs"]) and symbol.kind == "name"
-        return guesses + [(argument, sure and _is_fair_guess(argument)) for argument in others]
+        sure = not guesses or label in knowledge["formula-inputs"]
+        return guesses + [(a, sure and _is_fair_guess(a) and (symbol.kind == "name" or a.required)) for a in others]
 
 
 def _is_fair_guess(argument: Argument) -> bool:

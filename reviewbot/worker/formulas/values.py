@@ -63,6 +63,7 @@ class Comparison:
         self.tally = Tally()
         self.returns_one_number = False
         self.absolute = ABSOLUTE + 5 * reading.precision
+        self._has_infinite_case = not combine and bool(re.search(r"math\.inf(?: if|$)", reading.expected))
         self._expected = compile(reading.expected, "<formula>", "eval")
         self._observed = compile(reading.observed or f"actual[{INDEX}]", "<formula>", "eval")
         self._applies = compile(" and ".join(f"({guard})" for guard in reading.guards) or "True", "<formula>", "eval")
@@ -119,13 +120,13 @@ class Comparison:
         for index in range(scope[COUNT]) if self.combine else [position]:
             scope[INDEX] = index
             value = _evaluated(self._expected, scope) if _evaluated(self._applies, scope) else None
-            if value is None or not math.isfinite(value):
+            if value is None or math.isnan(value) or (math.isinf(value) and not self._has_infinite_case):
                 return None
             values.append(value)
         return math.fsum(values) / (len(values) if self.combine == "mean" else 1)
 
     def _excess(self, actual: float, expected: float) -> float:
-        size = max(abs(actual), abs(expected))
+        size = max(abs(actual), abs(expected) if math.isfinite(expected) else 0)
         return abs(actual - expected) / (self.absolute + (RELATIVE + 5 * self.reading.precision) * size)
 
     def _is_stable(self, sample: Sample, position: int, actual: float, expected: float) -> bool:
@@ -139,9 +140,19 @@ class Comparison:
                 left = _evaluated(self._observed, scope) if self.reading.observed else actual
                 if nearby is None or left is None:
                     return False
-                if not abs(nearby - expected) + abs(left - actual) <= abs(actual - expected) / 20:
+                moved = 0 if nearby == expected else abs(nearby - expected)
+                if not moved + abs(left - actual) <= abs(actual - expected) / 20:
                     return False
         return True
+
+    def fingerprint(self, sample: Sample) -> str:
+        """Equal for calls that compute the same; empty if the call fails."""
+        try:
+            return repr([round(value, 5) for value in self.program.scope(sample)["run"]()])
+        except MemoryError:
+            raise
+        except Exception:
+            return ""
 
     def is_random(self, sample: Sample) -> bool:
         results = []
@@ -153,7 +164,7 @@ class Comparison:
     def mixes_elements(self, sample: Sample) -> bool:
         """Whether one element of the input affects another of the result."""
         before = self._call(sample)
-        for position in (0, sample[COUNT] - 1):
+        for position in range(sample[COUNT]):
             changed = {name: _halved(value, position) for name, value in sample.items()}
             if before and (after := self._call(changed)):
                 pairs = enumerate(zip(before["actual"], after["actual"], strict=True))

@@ -20,13 +20,15 @@ from reviewbot.worker.libraries import Library
 from reviewbot.worker.namespace import Namespace
 from reviewbot.worker.session import Session, Undecided
 
+TIMEOUTS = 2
+
 _PRECEDENCE = ("refuted", "held", "undecided")
 _ARITHMETIC = ("+", "-", "*", "/", "^", "negative", "apply")
 
 
 def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str, Any]:
     """`formulas` has a verdict for each formula that makes a claim, by its offset in the docstring."""
-    deadline = time.monotonic() + session.settings.timeout * 0.7
+    deadline = time.process_time() + session.settings.timeout / 2
     value = session.load(target)
     callee = Callee(value, target, Namespace(session, target))
     if altered := session.loader.altered_natively(target.module, {callee.name}):
@@ -45,7 +47,7 @@ def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str
             decisions.setdefault(formula, []).append(share)
     for formula in sheet.formulas:
         if formula.display:
-            decisions.setdefault(formula, [undecided("it only defines a symbol")])
+            decisions.setdefault(formula, [undecided("it defines a symbol for a formula that was not decided")])
     return {"formulas": {str(formula.start): _answer(found) for formula, found in decisions.items()}}
 
 
