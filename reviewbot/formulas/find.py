@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reviewbot.markup.sections import Sections, parse_sections, rows_of
+from reviewbot.markup.sections import Sections, parse_sections
 
 INLINE = re.compile(
     r":math:`(?P<role>[^`]{1,1000})`"
@@ -102,14 +102,11 @@ def _displayed(doc: str) -> Iterator[tuple[str, int, int]]:
         position = found.end()
         if found["directive"]:
             indent = found.start() - doc.rfind("\n", 0, found.start()) - 1
-            first, *rows = rows_of(doc, found.end(), found.end() + 8000)
-            body = [first]
-            for row in rows:
-                if row.text and row.indent <= indent:
-                    break
-                body.append(row)
-            position = max(row.end for row in body if row.text or row is first)
-            latex = "\n".join(row.text for row in body if not re.match(r":[\w-]+:(?!`)", row.text))
+            outdented = re.compile(rf"\n {{0,{indent}}}\S").search(doc, position)
+            body = doc[position : outdented.start() if outdented else len(doc)].rstrip()
+            position += len(body)
+            rows = (row.strip() for row in body.split("\n"))
+            latex = "\n".join(row for row in rows if not re.match(r":[\w-]+:(?!`)", row))
             yield latex, found.start(), position
         else:
             yield "" if found["code"] else found[found.lastgroup or 0], found.start(), position

@@ -96,6 +96,9 @@ class Callee:
     def __init__(self, value: Any, target: Target, namespace: Namespace) -> None:
         self.name = target.symbol.rpartition(".")[2]
         self.namespace = namespace
+        if self.name == "__init__":  # Its docstring describes the class.
+            value = namespace.holder()
+            self.name = value.__name__
         api = Api.of(value, self.name, namespace.holder(), _fuller_doc(value, target.doc))
         self.doc = api.doc
         self._constructor: Api | None = None
