@@ -67,7 +67,7 @@ def _hides(subject: Subject, first: Definition, second: Definition) -> bool:
         return False
     # A decorator may have put the first one somewhere, as a dispatcher does. Those of tests only mark them.
     decorators = [name.rpartition(".")[2] for name in [*first.decorators, *second.decorators]]
-    plain = all(is_listed(subject.project, "plain-decorators", name) for name in decorators)
+    plain = all(is_listed(subject.project, "transparent-decorators", name) for name in decorators)
     return plain or (re.match("[Tt]est", first.name) is not None and "overload" not in decorators)
 
 

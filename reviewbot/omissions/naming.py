@@ -81,7 +81,7 @@ def _is_op(api: PythonApi) -> bool:
     """Whether it has behaviour, and a test would have to name it to reach that."""
     node, project = api.definition.node, api.subject.project
     decorators = [name.rpartition(".")[2] for name in api.definition.decorators]
-    if api.overrides or not all(is_listed(project, "plain-decorators", name) for name in decorators):
+    if api.overrides or not all(is_listed(project, "transparent-decorators", name) for name in decorators):
         return False
     functions = [part for part in ast.walk(node) if isinstance(part, Function)]
     inert = ast.Pass | ast.Raise
