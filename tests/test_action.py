@@ -37,7 +37,7 @@ def magnitude(x: np.ndarray):
     """Equivalent to ``np.abs(x)``."""
     return {}
 '''
-FALSE, TRUE = (OPS.format(header="") + NEW.format(body) for body in ("np.maximum(x, 0)", "np.maximum(x, -x)"))
+FALSE, TRUE = (OPS.format(header="") + NEW.format(body) for body in ("np.maximum(x, 0)", "np.absolute(x)"))
 CLAIM_LINE = 19
 SELECT = {"select": "false-equivalence"}
 

@@ -17,13 +17,13 @@ _FIELDS = ("path", "symbol", "check", "fingerprint", "message")
 
 
 def read_baseline(path: Path) -> list[Entry]:
+    if not path.is_file():
+        raise ReviewError(f"the baseline {path} is not a file; --write-baseline makes one")
     try:
         findings = json.loads(path.read_bytes())["findings"]
         return [
             {**{name: str(f.get(name, "")) for name in _FIELDS}, "fingerprint": str(f["fingerprint"])} for f in findings
         ]
-    except OSError as error:
-        raise ReviewError(f"the baseline {path}: {error.strerror}; --write-baseline makes one") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise ReviewError(f"the baseline {path} is not JSON with a list of `findings` that have fingerprints") from None
 

@@ -24,6 +24,7 @@ IMPORT_SECONDS = 300
 _MAX_MESSAGE_BYTES = 32 * 2**20
 _POLL_SECONDS = 0.1
 _MOST_PROCESSES = 256
+_MOST_TIMEOUTS = 100
 
 
 class WorkerLost(Exception):
@@ -55,7 +56,9 @@ class Worker:
         # Importing a large library takes far longer than any experiment should.
         reply = self._receive(IMPORT_SECONDS)
         if "imported" in reply:
-            reply = self._receive(reply["imported"] * self._workspace.settings["timeout"])
+            # Reviewed code can write on the channel, and must not give itself more time that way.
+            timeouts = reply["imported"] if isinstance(reply["imported"], int | float) else 1
+            reply = self._receive(min(_MOST_TIMEOUTS, timeouts) * self._workspace.settings["timeout"])
         self.files.update(reply.pop("files", ()))
         if isinstance(reply.get("environment"), dict):
             reply["environment"]["sandbox"] = self._sandbox
@@ -71,7 +74,8 @@ class Worker:
         with contextlib.suppress(OSError):
             assert self._process.stdin
             self._process.stdin.close()
-        self._folder.cleanup()
+        with contextlib.suppress(RecursionError):  # Folders that reviewed code nested too deeply.
+            self._folder.cleanup()
 
     def _greet(self) -> None:
         settings = {name: value for name, value in self._workspace.settings.items() if name != "sandbox"}
