@@ -74,9 +74,10 @@ def test_patch_applied_or_not(project, applied, style):
     assert places(project.check(*STATIC, "--patch", "-", given=patch)) == [("pkg/new file é.py", 2), ("pkg/ops.py", 2)]
 
 
-def test_patch_as_powershell_saves_it(project, tmp_path):
+@pytest.mark.parametrize(("end", "encoding"), [("\r\n", "utf-16"), ("\r", "utf-8"), ("  \n", "utf-8-sig")])
+def test_patch_as_editors_and_powershell_save_it(project, tmp_path, end, encoding):
     project.write({"pkg/ops.py": function()})
-    (tmp_path / "p.diff").write_bytes((project.git("diff") + "\n").replace("\n", "\r\n").encode("utf-16"))
+    (tmp_path / "p.diff").write_bytes((project.git("diff") + "\n").replace("\n", end).encode(encoding))
 
     assert places(project.check(*STATIC, "--patch", str(tmp_path / "p.diff"))) == [("pkg/ops.py", 2)]
 

@@ -47,6 +47,7 @@ def parse_patch(data: bytes) -> list[FilePatch]:
     data = data.removeprefix(codecs.BOM_UTF8)
     if re.search(rb"^\x1b\[[\d;]*m(?:diff|---|@@) ", data, re.MULTILINE):
         data = re.sub(rb"\x1b\[[\d;]*m", b"", data)
+    data = data if b"\n" in data.rstrip() else data.replace(b"\r", b"\n")
     lines = [line.rstrip(b"\r") for line in data.removesuffix(b"\n").split(b"\n")]
     patches: list[FilePatch] = []
     in_git_header = False
@@ -59,7 +60,7 @@ def parse_patch(data: bytes) -> list[FilePatch]:
                 f"patch line {index}: a merge's combined diff cannot be reviewed; diff against one parent"
             )
         if line.startswith(b"diff --git "):
-            patches.append(FilePatch(*_git_paths(line[11:]), from_git=True))
+            patches.append(FilePatch(*_git_paths(line[11:].rstrip()), from_git=True))
             in_git_header = True
         elif line.startswith(b"--- ") and lines[index : index + 1] and lines[index].startswith(b"+++ "):
             if not in_git_header:
@@ -139,7 +140,7 @@ def _path(text: bytes) -> str | None:
             escape, lambda m: bytes([int(m[1], 8)]) if len(m[1]) == 3 else named.get(m[1], m[1]), quoted[0][1:-1]
         )
     else:
-        text, _, stamp = text.partition(b"\t")
+        text, _, stamp = text.rstrip(b" ").partition(b"\t")
         if stamp.startswith((b"1970-01-01", b"1969-12-31")):  # How `diff -N` marks an absent file.
             return None
     return None if text == b"/dev/null" else os.fsdecode(text)
