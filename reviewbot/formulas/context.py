@@ -90,7 +90,9 @@ def is_indirect(text: str, latex: str) -> bool:
 
 def is_conditional(formula: Formula) -> bool:
     """Whether an inline formula is itself a condition, as in "if n = 0"."""
-    return not formula.display and bool(re.search(r"(?i)\b(?:if|when|unless|for|at)\b[^,]*$", formula.lead))
+    return not formula.display and bool(
+        re.search(r"(?i)\b(?:if|when|unless|for|at)\b(?:`[^`]*`|:\w+:|[^,:`])*$", formula.lead)
+    )
 
 
 def comparisons_in(text: str, words: Collection[str]) -> list[Node]:
