@@ -40,7 +40,8 @@ results = {}
 try:
     for name, source in scripts.items():
         source = f"import os, socket, subprocess, sys, time\\nRUNNER = {__import__('os').getpid()}\\n{source}"
-        reply = worker.ask(Experiment("script", arguments={"source": source}).wire)
+        device = "cuda" if "CUDA" in name else None  # Only scripts for the CPU run in a fork.
+        reply = worker.ask(Experiment("script", arguments={"source": source, "device": device}).wire)
         results[name] = reply["data"]["raised"]
         results["sandbox"] = reply["environment"]["sandbox"]
 except WorkerLost as lost:
@@ -53,6 +54,7 @@ ORDINARY = {
     "scratch": "import pathlib, shutil; pathlib.Path('a').touch(); os.mkdir('d'); shutil.copy2('a', 'd/b')",
     "subprocess": "subprocess.run([sys.executable, '-c', 'import ssl, sqlite3'], check=True, start_new_session=True)",
     "asyncio": "import asyncio; asyncio.run(asyncio.to_thread(int))",
+    "name a thread, as CUDA does": "open(f'/proc/self/task/{os.getpid()}/comm', 'wb').close()",
     "no inherited secret": "assert 'DUMMY_SECRET' not in os.environ",
 }
 

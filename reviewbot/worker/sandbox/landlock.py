@@ -38,9 +38,8 @@ def confine(paths: Paths) -> str:
         finally:
             os.close(descriptor)
 
-    # CUDA names its threads through this folder, and fails if it cannot. A rule on /proc lasts while the entry is open.
-    threads = "/proc/self/task"
-    if os.path.isdir(threads):
+    threads = _thread_folder(paths)
+    if os.path.isdir(threads):  # A rule on an entry of /proc lasts only while that is open.
         os.set_inheritable(os.open(threads, os.O_PATH), True)
     for path in paths.readable:
         allow(path, _READ)
@@ -52,3 +51,12 @@ def confine(paths: Paths) -> str:
     call("syscall", _RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
     return f"landlock v{version}"
+
+
+def _thread_folder(paths: Paths) -> str:
+    """CUDA names its threads through /proc, and fails if it cannot.
+
+    Only a rule on all of /proc serves child processes too, and that is safe only where /proc/sys is read-only.
+    """
+    controls_kernel = any(os.access(path, os.W_OK) for path in ("/proc/sys/kernel/core_pattern", "/proc/sysrq-trigger"))
+    return "/proc" if "/dev/nvidiactl" in paths.devices and not controls_kernel else "/proc/self/task"

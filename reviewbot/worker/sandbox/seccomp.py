@@ -13,7 +13,7 @@ from reviewbot.worker.sandbox.libc import call
 _Calls = dict[str, tuple[int, int | None]]
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 _REFUSED: _Calls = {
-    "connect": (42, 203), "truncate": (76, 45), "ptrace": (101, 117), "process_vm_readv": (310, 270),
+    "truncate": (76, 45), "ptrace": (101, 117), "process_vm_readv": (310, 270),
     "process_vm_writev": (311, 271), "pidfd_getfd": (438, 438), "add_key": (248, 217), "request_key": (249, 218),
     "keyctl": (250, 219), "bpf": (321, 280), "perf_event_open": (298, 241), "userfaultfd": (323, 282),
     "unshare": (272, 97), "setns": (308, 268), "mount": (165, 40), "chroot": (161, 51), "pivot_root": (155, 41),
@@ -33,7 +33,7 @@ _IGNORED: _Calls = {
     "lremovexattr": (198, 15), "fremovexattr": (199, 16), "removexattrat": (466, 466), "file_setattr": (469, 469),
 }  # fmt: skip
 _SOCKETS: _Calls = {"socket": (41, 198), "socketpair": (53, 199)}
-_OPEN, _OPENAT, _CLONE, _UTIMENSAT = (2, None), (257, 56), (56, 220), (280, 88)
+_CONNECT, _OPEN, _OPENAT, _CLONE, _UTIMENSAT = (42, 203), (2, None), (257, 56), (56, 220), (280, 88)
 
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _ALLOW, _ERRNO = 0x7FFF0000, 0x50000
@@ -52,6 +52,8 @@ def confine() -> str:
     rules += [(numbers, [_fail(errno.ENOSYS)]) for numbers in _ABSENT.values()]
     rules += [(numbers, [_fail(0)]) for numbers in _IGNORED.values()]
     rules += [(numbers, _only_unix_streams()) for numbers in _SOCKETS.values()]
+    # Libraries look for optional daemons, such as CUDA's MPS, and are ready to find none.
+    rules += [(_CONNECT, [_fail(errno.ENOENT)])]
     # Before Linux 6.2, Landlock lets a file that is opened for reading be truncated.
     rules += [(_OPEN, _refuse_flags(1, os.O_ACCMODE | os.O_TRUNC, os.O_TRUNC))]
     rules += [(_OPENAT, _refuse_flags(2, os.O_ACCMODE | os.O_TRUNC, os.O_TRUNC))]
