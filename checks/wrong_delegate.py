@@ -29,7 +29,7 @@ from reviewbot.finding import Claim, Finding, Observed
 from reviewbot.forms.bindings import Bindings
 from reviewbot.forms.delegates import Suspect, binding_suspects, python_suspects, swapped_arguments
 from reviewbot.forms.model import Form
-from reviewbot.forms.names import op_key
+from reviewbot.forms.names import key, op_key
 from reviewbot.forms.python import callee_name, form_of, forwarding_call, functions_in
 from reviewbot.forms.redispatch import redispatches
 from reviewbot.forms.resolve import callee_of, resolved
@@ -98,8 +98,14 @@ def _parameters_of_namesakes(bindings: Bindings, form: Form) -> list[list[str]]:
         return []
     names = [[p.name for p in target.parameters] for target in bindings.targets(form, callee)]
     if native and swapped_arguments(form, form.forward, names):
-        # An extern's names are only labels: those of the C definition decide.
-        names += [[p.name for p in export.parameters] for export in bindings.exports(callee) if export.source.body]
+        # An extern's names are only labels: the call is right if the C definition has them in the order passed.
+        passed = [key(argument.parameter) for argument in form.forward.arguments]
+        for export in (export for export in bindings.exports(callee) if export.source.body):
+            if any(
+                key(p.name) == given != key(label)
+                for p, given, label in zip(export.parameters, passed, names[0], strict=False)
+            ):
+                return []
     return names
 
 

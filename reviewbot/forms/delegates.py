@@ -55,7 +55,8 @@ def binding_suspects(bindings: Bindings, form: Form) -> Iterator[Suspect]:
     own, other = words.op(form.name), words.op(callee)
     instead = _namesake(bindings, form, forward, callee)
     experiment = None
-    if own and other and (typed := _typed_parameters(form)) and (layouts := _layouts(form, forward)):
+    runnable = own and other and not words.are_relatives(own, other)
+    if runnable and (typed := _typed_parameters(form)) and (layouts := _layouts(form, forward)):
         experiment = Experiment(
             "delegate", None, {"name": own, "callee": other, "layouts": layouts, "parameters": typed}
         )
@@ -86,13 +87,14 @@ def _mutation_is_evident(bindings: Bindings, form: Form, forward: Forward, calle
 
 def _namesake(bindings: Bindings, form: Form, forward: Forward, callee: str) -> Form | None:
     """A target with the form's own name, which the same call could reach and which ends in other native code."""
-    if any(not argument.parameter for argument in forward.arguments) or op_key(form.name) in op_key(callee):
+    is_variant = op_key(form.name) in op_key(callee) and not bindings.project.model(vocabulary).op(callee)
+    if is_variant or any(not argument.parameter for argument in forward.arguments):
         return None
     native = bindings.is_native(forward.callee)
-    name = forward.callee.removesuffix(callee) + form.name if native else form.name
+    prefixes = [forward.callee[: mark.end()] for mark in re.finditer(r"[A-Z][^_]*_", forward.callee)] if native else []
     called = bindings.targets(form, forward.callee)
     shapes = [_types(target) for target in called]
-    for target in bindings.targets(form, name):
+    for target in (found for prefix in prefixes or [""] for found in bindings.targets(form, prefix + form.name)):
         if target.owner == form.owner and not native:
             continue  # Overloads often share a helper.
         ends = _ends(bindings, target)
@@ -179,7 +181,7 @@ def python_suspects(subject: Subject) -> Iterator[Suspect]:
         target = subject.target(definition)
         if not words.same_op(own, other):
             layouts = _layouts(form, forward)
-            if layouts and _promises_the_op(subject, form, forward):
+            if layouts and not words.are_relatives(own, other) and _promises_the_op(subject, form, forward):
                 arguments = {"name": own, "callee": other, "layouts": layouts}
                 yield Suspect(form, forward.callee, "wrong-op", Experiment("delegate", target, arguments))
         elif is_in_place(form.name) != is_in_place(forward.callee) and _underscore_means_in_place(form):

@@ -156,6 +156,8 @@ def stale_entries(documented: Documented) -> Iterator[Finding]:
     if form is None or form.has_stars(1) or form.has_stars(2) or not is_public(definition):
         return
     known = {*form.source.parameters, "self", "cls"}
+    if form.role != "function":  # A docstring that was a function's first may describe the object as its input.
+        known |= set(documented.subject.project.knowledge["generic-inputs"])
     entries = [
         entry
         for entry in _entries(documented)

@@ -32,6 +32,7 @@ class Vocabulary:
         self._ops = {key(name): name for name in knowledge["op-names"]}
         self._vague = set(map(key, knowledge["vague-op-names"]))
         self._op_groups = _groups(knowledge["op-synonyms"])
+        self._relatives = _groups(knowledge["op-relatives"])
         self._parameter_groups = _groups(knowledge["parameter-synonyms"])
         self._suffixes = knowledge["native-suffixes"]
 
@@ -47,6 +48,9 @@ class Vocabulary:
     def same_op(self, first: str, second: str) -> bool:
         one, other = (op_key(self.op(name) or name) for name in (first, second))
         return one == other or any(one in group and other in group for group in self._op_groups)
+
+    def are_relatives(self, first: str, second: str) -> bool:
+        return any(key(first) in group and key(second) in group for group in self._relatives)
 
     def same_parameter(self, first: str, second: str) -> bool:
         one, other = key(first), key(second)

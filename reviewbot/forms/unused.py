@@ -154,12 +154,10 @@ def _evidence(subject: Subject, form: Form, name: str) -> Unused | None:
     words = subject.project.model(vocabulary)
     for call in (node for node in ast.walk(form.source.node) if isinstance(node, ast.Call)):
         taker = callee_of(subject.project, form, call)
-        if (
-            taker
-            and taker.source is not form.source
-            and any(words.same_parameter(p.name, name) for p in unsupplied(taker, call))
-        ):
-            return Unused(form, name, taker)
+        if taker and taker.source is not form.source:
+            offered = {p.name for p in unsupplied(taker, call) if words.same_parameter(p.name, name)}
+            if offered and offered & names_in(*taker.source.node.body):
+                return Unused(form, name, taker)
     forward = form.forward
     if forward and forward.alone and words.op(forward.callee):
         doc = form.source.doc

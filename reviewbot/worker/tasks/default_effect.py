@@ -8,6 +8,7 @@ from reviewbot.experiment import Target
 from reviewbot.worker.forms.callee import NO_INPUT, Callee
 from reviewbot.worker.forms.spellings import changed_result, controls
 from reviewbot.worker.forms.torch_only import torch_namespace
+from reviewbot.worker.inputs.calls import Inputs
 from reviewbot.worker.session import Session, Undecided
 
 _SAMPLES = 10
@@ -28,6 +29,8 @@ def run(session: Session, target: None, arguments: dict[str, Any]) -> dict[str, 
         return {"effect": "differs", **evidence}
     failures = [control.failure(control.spelt(keywords={name: value})) for control in found]
     if not all(failures):
+        if not Inputs(callee.namespace).may_vary(name):
+            raise Undecided("its effect does not show in the values")
         return {"effect": "none"}
     if any(failure and failure.type == "TypeError" for failure in failures):
         raise Undecided("torch takes another type")

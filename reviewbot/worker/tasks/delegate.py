@@ -88,6 +88,8 @@ class _Contest:
         agreed: Counter[tuple[str, Reading]] = Counter()
         differed: dict[tuple[str, Reading], _Mismatch] = {}
         samples = sorted(self.samples(self), key=_awkwardness)
+        # Few generated arrays have zeros or can be factorised.
+        samples += [_filled(sample, fill) for sample in samples[-6:] for fill in ("ties", "definite")]
         for sample in [*samples, *_with_special_values(samples)]:
             edge = sample not in samples and not re.search("nan|inf|finite", name + callee)
             direct = self.readings(name, own, sample)
@@ -129,7 +131,7 @@ def _with_special_values(samples: list[Sample]) -> Iterator[Sample]:
 
 
 def _filled(sample: Sample, fill: str) -> Sample:
-    return map_arrays(sample, lambda array: replace(array, fill=fill) if array.is_float else array)
+    return map_arrays(sample, lambda array: replace(array, fill=fill) if array.is_float or fill == "ties" else array)
 
 
 def _refuted(mismatch: _Mismatch, *, edge: bool) -> dict[str, Any]:
