@@ -38,7 +38,7 @@ from typing import Any
 from reviewbot.claims.examples.refresh import refreshed_output
 from reviewbot.claims.examples.steps import Step, steps_of
 from reviewbot.experiment import Experiment, Outcome, Probe, Target
-from reviewbot.finding import Claim, Finding, Observed, Verdict
+from reviewbot.finding import Claim, Finding, Observed, Related, Verdict
 from reviewbot.markup.examples import Example, examples_in
 from reviewbot.source.docstring import Docstring
 from reviewbot.subject import Subject
@@ -85,8 +85,15 @@ def _run(documented: _Documented, examples: list[Example]) -> Probe:
             outcome = yield Experiment("example", documented.target, {**arguments, "thorough": True}, isolated=True)
     else:
         return []
+    raised: dict[str, Finding] = {}
     for fault in outcome.data.get("faults", ()):
-        findings.append(_fault(documented, examples[fault["step"]], steps[fault["step"]], fault))
+        finding = _fault(documented, examples[fault["step"]], steps[fault["step"]], fault)
+        if not fault["raised"]:
+            findings.append(finding)
+        elif (first := raised.setdefault(finding.message, finding)) is not finding:
+            again = Related(finding.path, finding.line, "so does this one")
+            raised[finding.message] = replace(first, related=(*first.related, again))
+    findings += raised.values()
     return [_claim(documented, examples[0], outcome, findings), *findings]
 
 

@@ -43,6 +43,8 @@ class Placement:
 
     def is_suspect(self, definition: Definition, depth: int = 0) -> bool:
         """Whether it, or a helper of its, makes a tensor without a device, uses such a one, or calls `numpy()`."""
+        if not (self._follow_imports or self._names_a_factory):
+            return False
         key = definition.qualname, depth
         if key not in self._known:
             nodes = list(ast.walk(definition.node))
@@ -54,6 +56,12 @@ class Placement:
                 or (depth < _DEEPEST and any(self._helpers_are_suspect(nodes, owner, depth + 1)))
             )
         return self._known[key]
+
+    @cached_property
+    def _names_a_factory(self) -> bool:
+        """Most files fail this test of their text, which spares walking their trees."""
+        text = self._module.file.text
+        return any(f"{name}(" in text for name in [*self._factories, "numpy"])
 
     def _makes_cpu_tensor(self, nodes: list[ast.AST]) -> bool:
         calls = [node for node in nodes if isinstance(node, ast.Call)]

@@ -29,8 +29,8 @@ class Fault:
 class Judge:
     """`verdict` gives a fault, the reason why nothing can be said, or None for a step that is right."""
 
-    def __init__(self, package: str, assumed: Mapping[str, Binding], knowledge: Mapping[str, Any]) -> None:
-        self._package = package
+    def __init__(self, symbol: str, assumed: Mapping[str, Binding], knowledge: Mapping[str, Any]) -> None:
+        self._package, *self._own_names = symbol.split(".")
         self._assumed = assumed
         self._knowledge = knowledge
 
@@ -77,6 +77,10 @@ class Judge:
         for name in sorted(statement.reads):
             if binding := self._assumed.get(name):
                 is_certain = binding.import_line in (f"import {name}", "import numpy as np") or callable(binding.value)
+                # A short function name may be that of another library, with other parameters.
+                is_certain &= not (
+                    "TypeError" in result.raised and f"{name}()" in result.message and name not in self._own_names
+                )
                 is_module = binding.import_line.startswith("import ")
                 if hasattr(builtins, name) or (not is_certain and (not is_module or "AttributeError" in result.raised)):
                     return name
@@ -89,7 +93,9 @@ class Judge:
         steady = result.chance != "random" or statement.asks_only_for(self._knowledge["example-names"]["metadata"])
         by_values = steady and not step.varies
         found = mismatch(step.shown, result.printed, values=by_values)
-        parts = filter(None, [result.stdout, *result.echoes[-1:]])  # Authors often show only one of these.
+        # Authors often show only one of the first two, and a docstring that is not raw has its escapes decoded.
+        decoded = re.sub(r"\\x([0-9a-f]{2})", lambda escape: chr(int(escape[1], 16)), result.printed)
+        parts = filter(None, [result.stdout, *result.echoes[-1:], decoded])
         if found is None or not all(mismatch(step.shown, part, values=by_values) for part in parts):
             return None
         if found.severity is None:

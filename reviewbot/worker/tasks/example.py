@@ -46,7 +46,7 @@ def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str
         raise Undecided(f"the change may alter {altered} in native code, which is not built")
     with guard().watching():
         assumed = assumed_names(statements, Namespace(session, target))
-    judge = Judge(target.symbol.partition(".")[0], assumed, session.knowledge)
+    judge = Judge(target.symbol, assumed, session.knowledge)
     seed = session.settings.seed
     results = _results(session, statements, assumed, seed, apart=thorough)
     verdicts = list(map(judge.verdict, statements, results))
