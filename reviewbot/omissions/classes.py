@@ -142,15 +142,12 @@ class Class:
 
     def may_set(self, method: str, field: Field) -> bool:
         """Whether a method, or one that it calls, sets the field on some object, or sets attributes by name."""
-        waiting, seen = [method], {method}
-        while waiting:
-            owner, definition = self.methods[waiting.pop()]
-            flow = owner.flow(definition)
+        owner, definition = self.methods[method]
+        for name in [method, *owner.flow(definition).reads & self.methods.keys()]:
+            flow = self.methods[name][0].flow(self.methods[name][1])
             by_name = any((dotted(node) or "").endswith(("setattr", "__setattr__", "__dict__")) for node in flow.nodes)
             if by_name or flow.set_attributes & {*field.attributes, field.name}:
                 return True
-            waiting += sorted(flow.reads & self.methods.keys() - seen)
-            seen.update(waiting)
         return False
 
     def readers(self, field: Field) -> list[str]:
@@ -262,6 +259,8 @@ class Class:
             for attribute, value in flow.stores(flow.receiver):
                 if attribute not in field.attributes or flow.is_none(value):
                     continue
+                if any(attribute in flow.members(loop.iter) for loop in getattr(value, "generators", ())):
+                    continue  # It filters or maps what is there already.
                 from_others = flow.members(value) - field.attributes
                 returned = set(flow.behind(*flow.results))
                 local = isinstance(value, ast.Name) and value.id in map(dotted, flow.results)

@@ -50,6 +50,8 @@ def losses_of(cls: Class, *, inherited: bool, before: Class | None = None) -> li
                 continue
             keeper = min(keepers, key=lambda r: (r.method is rebuild.method, not r.is_copy), default=None)
             doubtful = _may_be_meant(rebuild, field, keepers, changed=is_new or was_kept)
+            # With no sign that the field belongs, a method that sets others one by one has made its choice.
+            doubtful |= not expected and bool(rebuild.flow.set_attributes)
             needs_proof = not expected or rebuild.builds_base or rebuild.owner is not cls
             if key not in found or found[key].doubtful > doubtful:
                 is_partial = sum(other.method is rebuild.method for other in rebuilds) > 1
@@ -58,7 +60,7 @@ def losses_of(cls: Class, *, inherited: bool, before: Class | None = None) -> li
 
 
 def _versions(cls: Class, inherited: bool) -> list[Rebuild]:
-    return [r for r in rebuilds_of(cls, inherited=inherited) if r.is_readable and r.is_from_own_fields]
+    return [r for r in rebuilds_of(cls, inherited=inherited) if r.is_from_own_fields]
 
 
 def _lost_by(rebuild: Rebuild) -> Iterator[Field]:

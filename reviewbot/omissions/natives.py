@@ -45,7 +45,8 @@ def repeated_natives(subject: Subject) -> Iterator[Result]:
         passed = [*arguments, *(ast.unparse(keyword.value) for keyword in call.keywords)]
         passed = [argument.lstrip("*") for argument in passed]
         if callee.startswith(("super(", f"{base}.")) and callee.endswith(f".{method.name}"):
-            if passed in (rest, [receiver, *rest]):
+            # Such a method is the usual way to give a native one a docstring.
+            if passed in (rest, [receiver, *rest]) and not method.doc_node:
                 yield replace(finding, message=f"{finding.message}, and only calls it.")
         elif callee.startswith(f"{receiver}.") or receiver in passed:
             declared = subject.changed != EVERY_LINE and method.name in subject.project.model(_declared)

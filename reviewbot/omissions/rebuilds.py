@@ -12,6 +12,7 @@ from itertools import takewhile
 from reviewbot.omissions.classes import CONSTRUCTORS, Class, Field
 from reviewbot.omissions.flow import Flow
 from reviewbot.omissions.names import is_listed
+from reviewbot.omissions.spreads import spread_words
 from reviewbot.source.attached import dotted
 from reviewbot.source.python import Definition
 
@@ -45,10 +46,12 @@ class Rebuild:
         return given
 
     @cached_property
-    def is_readable(self) -> bool:
-        """Whether every argument is known."""
-        spreads = [keyword.value for keyword in self.call.keywords if keyword.arg is None]
-        return all(self._spread(value) is not None for value in spreads)
+    def hidden(self) -> set[str]:
+        """The fields that a `**` argument may carry, though it is not written out."""
+        spreads = [k.value for k in self.call.keywords if k.arg is None and self._spread(k.value) is None]
+        words = spread_words(self.cls, self.flow, spreads) if spreads else set()
+        fields = self.cls.fields.values()
+        return {field.name for field in fields if words is None or words & {field.name, *field.attributes}}
 
     @cached_property
     def is_copy(self) -> bool:
@@ -70,6 +73,8 @@ class Rebuild:
     def lacks(self, field: Field) -> bool:
         if field.name in self.arguments:
             return self.flow.is_none(self.arguments[field.name])
+        if field.name in self.hidden:
+            return False
         if any(isinstance(argument, ast.Starred) for argument in self.call.args):
             # A starred argument can fill any slot before the first one that is given by keyword.
             keywords = {keyword.arg for keyword in self.call.keywords}

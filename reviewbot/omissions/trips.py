@@ -33,13 +33,17 @@ class Trip:
 def trips_of(cls: Class, *, inherited: bool) -> Iterator[Trip]:
     own = {name: (cls, method) for name, method in cls.own_methods.items()}
     methods = cls.methods if inherited else own
-    pickling = next((methods[name] for name in _PICKLING if name in methods), own.get("__setstate__"))
+    pickling = next((methods[name] for name in _PICKLING if name in methods), None)
+    # Alone, `__setstate__` is given the instance's dictionary. One that expects something else serves other pickles.
+    if not pickling and (setter := cls.own_methods.get("__setstate__")):
+        source = cls.project.file(cls.path).excerpt(setter.line, setter.end_line)
+        pickling = (cls, setter) if any(sign in source for sign in ("[", "__dict__", "super(", "setattr")) else None
     if pickling:
         yield Trip("pickle", pickling[0].path, pickling[1], _expected(cls, *pickling))
     for kind in ("deepcopy", "copy"):
         if hook := methods.get(f"__{kind}__"):
             # A hook that calls the constructor is judged as any other copy method is.
-            rebuilds = (r for r in rebuilds_of(cls, inherited=inherited) if r.method is hook[1] and r.is_readable)
+            rebuilds = (r for r in rebuilds_of(cls, inherited=inherited) if r.method is hook[1] and not r.hidden)
             fields = () if any(rebuilds) else _expected(cls, *hook)
             both = kind == "deepcopy" and hook[0] is cls and any(name in own for name in _PICKLING)
             yield Trip(kind, hook[0].path, hook[1], fields, like_pickle=both)

@@ -120,11 +120,14 @@ class _Search:
         plain = None
         for given in (rest, rest | {name: "None"}):
             plain = plain or self._pair(f"original = {self._name}({spelt(self._cls, given)})", pair.operation)
+        twin = self._run(pair.setup)["original"]
 
         def fate(accessor: str) -> str:
             before, after = self._read(accessor, pair.original), self._read(accessor, pair.result)
             if before.is_blank or (plain and before.agrees(self._read(accessor, plain.original))):
                 return "unrelated"
+            if not before.agrees(self._read(accessor, twin)):
+                return "unrelated"  # It differs from one instance to the next, as a serial number does.
             forgotten = after.is_blank or (plain and after.agrees(self._read(accessor, plain.result)))
             return "lost" if forgotten and not after.agrees(before) else "kept"
 
