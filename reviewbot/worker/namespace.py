@@ -88,10 +88,9 @@ class Namespace:
                 return f"{self.spell(owner, outer)}.{rest}"
             home = next((m for m in candidates if getattr(sys.modules.get(m), name, None) is value), candidates[-1])
         top = home.partition(".")[0]
-        if top in LIBRARIES and "._" not in home:
-            self.use_library(LIBRARIES[top])
-            if home == top or self._reachable(home):
-                return f"{LIBRARIES[top].alias}{home.removeprefix(top)}.{name}"
+        if (library := LIBRARIES.get(top)) and (home == library.alias_module or self._reachable(home)):
+            self.use_library(library)
+            return f"{library.alias}{home.removeprefix(library.alias_module)}.{name}"
         alias = name if self.values.get(name, value) is value else f"{top}_{name}"
         self.bind(alias, Binding(value, f"from {home} import {name}" + (f" as {alias}" if alias != name else "")))
         return alias
