@@ -17,8 +17,8 @@ from reviewbot.source.exports import exports_in
 from reviewbot.source.project import Project
 from reviewbot.subject import Subject
 
-_DECLARED = re.compile(rb"(?:public|internal|private|protected|static|extern) [^\n={;]{0,300}")
-_NAME = re.compile(rb"\b(\w+) ?(?:<[^<>()]{0,80}>)?\(|\b(?:class|enum|interface|struct) (\w+)")
+_DECLARED = re.compile(rb"(?:public|internal|private|protected|static|extern) [^\n={;]{0,300}(?:(?<=\()\s+[\w.]+)?")
+_NAME = re.compile(rb" @?(\w+) ?(?:<[^<>()]{0,80}>)?\(\s*(?:\w+\.)*(\w*)|(?:class|enum|interface|struct) (\w+)")
 _ENTRY_POINT = re.compile(r'EntryPoint\s*=\s*"(\w+)"')
 _NATIVE = re.compile(r"[A-Z]\w*?[A-Z]\w*?_\w+")
 
@@ -42,7 +42,13 @@ class Bindings:
 
     def members(self, owner: str, name: str) -> list[Form]:
         """The methods of that name in the types whose own name is `owner`."""
-        return [form for form in self.named(name) if form.owner.rpartition(".")[2] == owner and form.role == "method"]
+        return [f for f in self.working_on(owner, name) if f.owner.rpartition(".")[2] == owner and f.role == "method"]
+
+    def working_on(self, owner: str, name: str) -> list[Form]:
+        """The forms of that name in the files that declare the type, or such a form that takes it first."""
+        near = {*self._declaring.get(owner, ()), *self._declaring.get(f"{name}({owner}", ())}
+        paths = [path for path in self._declaring.get(name, ()) if path in near]
+        return [form for path in paths for form in self._readable(path) if form.name == name]
 
     def overloads(self, form: Form) -> list[Form]:
         return [other for other in self.named(form.name) if (other.owner, other.role) == (form.owner, form.role)]
@@ -125,10 +131,11 @@ class Bindings:
 
     @cached_property
     def _declaring(self) -> dict[str, list[str]]:
-        """The C# files that seem to declare each name. A scan of their text is twenty times quicker than a parse."""
+        """The C# files that seem to declare each `name`, and each `name(FirstType`. Far quicker than a parse."""
         paths = defaultdict(list)
         for path, data in self._read_all("csharp"):
-            names = {method or kind for method, kind in _NAME.findall(b"\n".join(_DECLARED.findall(data)))}
+            found = _NAME.findall(b"\n".join(_DECLARED.findall(data.replace(b"\r", b""))))
+            names = {method or kind for method, _, kind in found} | {b"%s(%s" % entry[:2] for entry in found}
             for name in names | set(re.findall(_ENTRY_POINT.pattern.encode(), data)):
                 paths[name.decode()].append(path)
         return dict(paths)

@@ -55,7 +55,7 @@ def twin_family(bindings: Bindings, form: Form) -> tuple[list[Form], list[Form]]
         receiver = plain_type(form.parameters[0].annotation)
     else:
         receiver = form.owner.rpartition(".")[2] if form.role == "method" else ""
-    named = [other for other in bindings.named(form.name) if other.public and not other.deprecated]
+    named = [other for other in bindings.working_on(receiver, form.name) if other.public and not other.deprecated]
     functions = [
         other
         for other in named
