@@ -12,8 +12,9 @@ from pathlib import Path
 from reviewbot.errors import ReviewError
 
 _LOCATE = """
-import importlib.util, sys
-sys.path = [entry for entry in sys.path if entry]
+import sys
+sys.path = [entry for entry in sys.path if entry]  # The current folder may hold a stranger's importlib.py.
+import importlib.util
 spec = importlib.util.find_spec(sys.argv[1])
 print(next(iter(spec.submodule_search_locations or [spec.origin])) if spec else "")
 """
