@@ -35,11 +35,15 @@ _PLAIN_LEAD = re.compile(
 )
 _ACTION = re.compile(
     r"\b(?:reshape|view|permute|transpose|flatten|unflatten|squeeze|unsqueeze|expand|convert|rearrange|bring|back"
-    r"|stack|concat|merge|split|reduce|project|pool)\w*\b.*(?:\b(?:to|into|as)(?: shape)?|:)[\s:`]*$",
+    r"|stack|concat|merge|split|reduce|project|pool|broadcast|repeat|tile|fold|unfold|swap|move|pack|unpack|add)\w*\b"
+    r".*(?:\b(?:to|into|as|get)(?: shape)?|:)[\s:`]*$|^(?:create|make|build)(?: an?)?[\s`]*$|^each \w+:\s*$",
     re.IGNORECASE,
 )
-_PLAIN_TAIL = re.compile(r"[\s`.]*(?:$|[,;#]|-+ |\(|(?:for|where|with|so|after)\b)")
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\.)\.(?:\s|$)")
+_PURPOSE = re.compile(r"\b(?:so|because|since|which|broadcasts?)\b.*")
+_PLAIN_TAIL = re.compile(r"[\s`.]*(?:$|[,;:#]|-+ |\(|(?:for|where|with|so|after|to)\b)")
 _MOST_NEARBY = 8
+_LONGEST_BLOCK = 20
 
 
 def stated_in_comments(function: Function, lines: Sequence[str], words: Vocabulary) -> list[Stated]:
@@ -50,13 +54,21 @@ def stated_in_comments(function: Function, lines: Sequence[str], words: Vocabula
     found: list[tuple[Comment, Stated]] = []
     for block in _blocks(python_comments(source, function.lineno)):
         read = [(group, stated) for group in _joined(block) for stated in _read(group, words, layout)]
-        context = (
-            " ".join(c.text for c in block if not any(c in group for group, _ in read)) if len(block) < 20 else "?"
-        )
-        doubtful = bool(HEDGE.search(context)) or sum(not stated.name for _, stated in read) > 1
-        found += [(group[0], replace(stated, firm=stated.firm and not doubtful)) for group, stated in read]
+        several = sum(not stated.name for _, stated in read) > 1 or len(block) > _LONGEST_BLOCK
+        for group, stated in read:
+            found.append((group[0], replace(stated, firm=stated.firm and not several and not _is_hedged(group, block))))
     marked = sorted({comment.line for comment, _ in found if not comment.trailing})
     return [placed for comment, stated in found if (placed := layout.place(comment, stated, marked))]
+
+
+def _is_hedged(group: list[Comment], block: list[Comment]) -> bool:
+    """Whether its sentence begins or goes on in other lines of the block, and has a doubt there."""
+    above = " ".join(comment.text for comment in block if comment.line < group[0].line)
+    below = " ".join(comment.text for comment in block if comment.line > group[-1].line)
+    goes_on = not _SENTENCE_END.search(group[-1].text) and not re.match(r"[A-Z][a-z]", below)
+    return bool(
+        HEDGE.search(_SENTENCE_END.split(above)[-1]) or (goes_on and HEDGE.search(_SENTENCE_END.split(below)[0]))
+    )
 
 
 def _blocks(comments: Iterator[Comment]) -> list[list[Comment]]:
@@ -115,7 +127,8 @@ def _subject(lead: str, variables: Collection[str]) -> str:
 
 
 def _clause(text: str, start: int, end: int, shapes: list[Written], variables: Collection[str]) -> Stated:
-    lead, tail = text[start : shapes[0].start], text[shapes[-1].end : end]
+    lead = _SENTENCE_END.split(text[start : shapes[0].start])[-1]
+    tail = _PURPOSE.sub("", _SENTENCE_END.split(text[shapes[-1].end : end])[0])
     steps = [[shapes[0]]]
     joints: list[str] = []
     for left, right in pairwise(shapes):
@@ -127,8 +140,13 @@ def _clause(text: str, start: int, end: int, shapes: list[Written], variables: C
             steps[-1].append(right)
             joints.append(gap.strip(" `,"))
     name = _subject(lead, variables)
-    prose = " ".join([lead, tail, *(text[left.end : right.start] for left, right in pairwise(shapes))])
+    prose = " ".join(
+        [re.sub(r"^[Bb]roadcast ", "", lead), tail, *(text[left.end : right.start] for left, right in pairwise(shapes))]
+    )
     introduced = name or len(steps) > 1 or _PLAIN_LEAD.fullmatch(lead) or _ACTION.search(ARROW.sub(":", lead))
+    # `B*C -> (b, c)` speaks of some axes only.
+    if len(steps) == 1 and re.search(rf"\b[A-Za-z]\*[A-Za-z] ?(?:{ARROW.pattern})", lead):
+        introduced = None
     plain = _PLAIN_TAIL.match(tail) and not ARROW.search(tail) and not re.search(r"\bor\b|,.*[)\]]", tail)
     numbers_only = not any(axis.names or shape.cued for shape in steps[-1] for axis in shape.axes)
     firm = (

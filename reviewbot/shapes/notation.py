@@ -15,6 +15,7 @@ LONGEST_TEXT = 2000
 ARROW = re.compile(r"<?-+>|=+>|→|⟶|\\(?:right|long)\w*arrow|\\to\b")
 _LONGEST_AXIS = 90
 _MOST_AXES = 12
+_MOST_BRACKETS = 100
 
 _ATOM = r"(?:\w[\w.]*['\u2032]*|\([\w.*/+\- ]+\))"
 _TERM = rf"{_ATOM}(?: ?(?:[*+/^]|//|\*\*|-(?!>)) ?{_ATOM})*"
@@ -98,7 +99,7 @@ class Written:
 
 def shapes_in(text: str, words: Vocabulary, *, bare: bool = False) -> list[Written]:
     """In order. `bare` also reads lists without brackets, where they fill the text between arrows and colons."""
-    if len(text) > LONGEST_TEXT:
+    if len(text) > LONGEST_TEXT or text.count("(") + text.count("[") > _MOST_BRACKETS:
         return []
     found: list[Written] = []
     finders = [_bracketed(text, words), _unbracketed(text, words), _bare(text, words) if bare else iter(())]

@@ -21,13 +21,13 @@ from reviewbot.source.python import Definition, Function
 
 # Multiples of 8 can be split into heads and patches. The primes keep arrays of many axes small.
 _POOLS = (
-    (24, 40, 56, 88, 104, 136, 152, 184),
-    (56, 24, 40, 104, 88, 152, 136, 184),
+    (16, 24, 40, 56, 88, 104, 136, 152),
+    (24, 40, 16, 88, 56, 136, 104, 152),
     (5, 7, 11, 13, 17, 19, 23, 29),
     (11, 5, 7, 17, 13, 23, 19, 29),
 )
 _BATCH_SIZES = (5, 7, 6, 9)
-_MOST_ELEMENTS = 400_000
+_MOST_ELEMENTS = 120_000
 _PLAIN_TYPES = ("int", "float", "bool", "size", "shape")
 
 

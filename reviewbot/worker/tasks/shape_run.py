@@ -17,15 +17,23 @@ from reviewbot.worker.shape_watch import CallWatch
 
 _RUNS_PER_FORM = 2
 _MOST_GUESSES = 6
-_MOST_FAILURES = 40
+_MOST_EFFORT = 40  # In attempts; one on the meta device counts as several.
+_EFFORT_ON_META = 10
 _MOST_WEIGHTS = 2_000_000
-_FRESH_SIZES = (48, 32, 64, 80)
+_FRESH_SIZES = (72, 64, 96, 112)
 _FILLS = {
     "torch": ("torch.rand({})", "torch.zeros({}, dtype=torch.long)", "torch.ones({}, dtype=torch.bool)"),
     "numpy": ("np.random.rand(*{})", "np.zeros({}, dtype=int)", "np.ones({}, dtype=bool)"),
 }
 _BY_TYPE = {"int": ["2"], "float": ["0.5"], "bool": ["False"], "": ["2"]}
 _Kind = inspect.Parameter
+
+
+def prepare(session: Session, arguments: dict[str, Any]) -> None:
+    """The first op on the meta device imports much of torch, which should not count against one module's time."""
+    watch, torch = arguments["watch"], sys.modules.get("torch")
+    if torch and (watch["inherited"] or watch["function"] == "forward"):
+        torch.empty(2, device="meta").normal_().sin()
 
 
 def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -35,7 +43,7 @@ def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str
     for form in arguments["forms"]:
         calls += itertools.islice(filter(None, map(caller.call, form)), _RUNS_PER_FORM)
     if not calls:
-        raise Undecided(f"no call with the documented shapes worked: {caller.failures[0]}")
+        raise Undecided(f"no call with the documented shapes worked: {next(iter(caller.failures), None)}")
     return {"calls": calls}
 
 
@@ -64,6 +72,7 @@ class _Caller:
             raise Undecided("the project's interpreter has no array library")
         self._library = libraries[0]
         self._namespace.use_library(self._library)
+        self._effort_left = _MOST_EFFORT
         self.failures: list[str] = []
 
     def call(self, inputs: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -71,7 +80,7 @@ class _Caller:
         required = {p.name: shapes[p.name] for p in self._parameters if p.name in shapes and p.default is p.empty}
         for given in [shapes, required] if required and required != shapes else [shapes]:
             for setup, call, guessed in self._programs(given, inputs["sizes"]):
-                if len(self.failures) > _MOST_FAILURES:
+                if self._effort_left <= 0:
                     return None
                 if record := self._attempt(setup, call):
                     labels = dict(zip(shapes, dict(inputs["shapes"]), strict=False)) if self._watch["inherited"] else {}
@@ -145,6 +154,7 @@ class _Caller:
         scope = dict(self._namespace.values)
         records: list[dict[str, Any]] = []
         torch = sys.modules.get("torch") if self._class and hasattr(self._class, "parameters") else None
+        self._effort_left -= 1
         try:
             seed_everything(0)
             if torch:
@@ -156,6 +166,7 @@ class _Caller:
                     > _MOST_WEIGHTS
                 ):
                     setup.insert(0, 'torch.set_default_device("meta")')
+                    self._effort_left -= _EFFORT_ON_META
             exec("\n".join(setup), scope)
             sys.settrace(
                 lambda frame, *_: CallWatch(frame, self._watch, records.append) if frame.f_code is self._code else None
