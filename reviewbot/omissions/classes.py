@@ -125,6 +125,7 @@ class Class:
             and not is_listed(self.project, "stateless-parameters", name)
             and not self._is_cache(field)
             and not self._is_deprecated(field)
+            and not self._is_identity(field)
         }
 
     def fields_behind(self, member: str) -> frozenset[str]:
@@ -236,6 +237,14 @@ class Class:
             found |= flow.names(*values) & {*flow.parameters}
             found |= {member.strip("_") for member in flow.members(*values)} & fields.keys()
         return frozenset(found - {field.name})
+
+    def _is_identity(self, field: Field) -> bool:
+        """Whether the constructor makes up a unique value when none is given, so that a copy should get its own."""
+        for flow in (owner.flow(method) for name, (owner, method) in self.methods.items() if name in CONSTRUCTORS):
+            values = [value for attribute, value in flow.stores(flow.receiver) if attribute in field.attributes]
+            if any("uuid" in name for name in flow.names(*values) - {field.name}):
+                return True
+        return "uuid" in ast.unparse(field.default) if field.default else False
 
     def _is_deprecated(self, field: Field) -> bool:
         constructor = self.methods.get("__init__")
