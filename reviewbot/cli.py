@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -35,6 +36,8 @@ def cli() -> None:
 def main() -> NoReturn:
     # Turning termination into an interrupt lets workers and scratch folders be cleaned up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Syntax trees are many small objects without cycles; collecting as often as the default does is wasted on them.
+    gc.set_threshold(100_000)
     try:
         sys.exit(cli.main(prog_name="reviewbot", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
