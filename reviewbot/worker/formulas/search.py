@@ -20,6 +20,7 @@ from reviewbot.worker.formulas.verdict import Decision, Fault, undecided
 from reviewbot.worker.libraries import Library
 
 _LEAST_AGREEMENTS, _LEAST_DIFFERENCES = 6, 2
+_MOST_IDLE_CALLS = 80
 _FOR_EITHER_SIGN = re.compile(r"\bif\b|\babs\(|\b(?:max|min)\(| > 0\) - ")
 _LIMITED = re.compile(r"(?i)clip|clamp|saturat|truncat|capped|numerical(?:ly)? stab|\bfloor(?:ed)? (?:at|of)")
 
@@ -69,12 +70,14 @@ class Search:
 
     def _attempts(self, reading: Reading) -> Iterator[Attempt]:
         for library in self._libraries:
-            ran = False
+            ran, idle = False, 0
             if library:
                 self._callee.namespace.use_library(library)
             for setting in settings(self._callee, reading, self._context.fixed):
                 seen = {""}
                 for layout in layouts(reading, library):
+                    if idle > _MOST_IDLE_CALLS and not ran:
+                        break
                     if time.process_time() > self._deadline:
                         raise TimeoutError
                     fingerprint = self._fingerprint(reading, library, layout, setting)
@@ -84,6 +87,7 @@ class Search:
                     comparisons = self._compare(reading, library, layout, setting)
                     yield from (Attempt(comparison, layout, setting) for comparison in comparisons)
                     ran |= bool(comparisons)
+                    idle += not comparisons
                     if comparisons and self._is_elementwise(comparisons[0]):
                         break  # Its layout does not matter.
             if ran:

@@ -85,7 +85,8 @@ class Comparison:
                 elif self._is_stable(sample, position, actual, expected):
                     tally.slight += excess <= _CLEARLY
                     tally.differences += [Difference(sample, position, actual, expected, domain)] * (excess > _CLEARLY)
-            if len(tally.differences) > before + 5:
+            # A doubted reading can only hold, so the first differences settle it.
+            if len(tally.differences) > before + (1 if self.reading.doubt else 5):
                 return
 
     def _call(self, sample: Sample) -> dict[str, Any] | None:
