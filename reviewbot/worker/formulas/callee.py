@@ -113,6 +113,8 @@ class Callee:
             raise Undecided("it documents a value, not a callable")
         self._api = api
         self._form = tuple(p for p in _form_of(api) if p.name != RECEIVER or not self._constructor)
+        if inspect.isclass(value) and not self._form:
+            raise Undecided("its instances are called with no named input")
         taken = {parameter.name for parameter in self._form}
         self._setup = tuple(p for p in _form_of(self._constructor) if p.name not in taken) if self._constructor else ()
         self.arguments = {argument.name: argument for argument in self._arguments()}

@@ -44,7 +44,8 @@ def samples(
     """`single` asks for arrays of one element."""
     draws = random.Random(f"{seed} {domain.name}")
     scalar = single or not reading.pointwise or "array" not in reading.kinds.values()
-    for turn in range(16 if scalar and not reading.length else 6):
+    turns = 16 if scalar and not reading.length else 6
+    for turn in range(turns * (3 if domain is DOMAINS[-1] else 1)):  # Enough to reach the cases at both ends.
         size = 1 if single else (7, 6, 9)[turn % 3] if reading.length else (5, 6)[turn % 2]
         sample: Sample = {COUNT: size}
         for name, kind in reading.kinds.items():
