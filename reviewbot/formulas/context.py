@@ -36,6 +36,7 @@ _INDIRECT = re.compile(
     r"(?i)invers|invert|derivative|gradient|jacobian|\bsolv|solution|(?<!square )(?<!cube )\broots?\b|\bzeros\b"
     r"|minimi[sz]|maximi[sz]|\bfits?\b|cumulative dist|\bcdf\b"
     r"|\bdraws?\b|\bsamples? from|integral of|entropy of|mean of the|variance of the|quantile|\bundo|backward"
+    r"|in terms of its|frequency response|transfer function|characteristic function|generating function"
 )
 _VALUE = r"(True|False|None|-?\d+(?:\.\d+)?(?![\d/*+^-])|['\"][\w-]+['\"])"
 

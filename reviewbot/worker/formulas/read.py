@@ -76,6 +76,9 @@ def _read_left(translator: Translator, entry: Entry) -> None:
         translator.free_indices |= set(filter(None, indices))
         return
     owners = [_owner(slot, symbols, is_argument=slot in entry.arguments) for slot in given]
+    filled = [owner.name for owner in owners if isinstance(owner, Argument)]
+    if len(set(filled)) < len(filled):
+        raise Unreadable("its left side has more arguments than the function")
     translator.own_slots = owners
     if any(isinstance(owner, Argument) and not slot.label for owner, slot in zip(owners, given, strict=True)):
         reading.observed = tidy(translator.own_call(given, Scope()))

@@ -210,6 +210,8 @@ class Search:
         reading, tally = comparison.reading, comparison.tally
         if comparison.is_random(difference.sample):
             return "the function is random"
+        if not self._sheet.is_named_result(self._entry) and comparison.returns_tuple(difference.sample):
+            return "the function has several results"
         several = reading.pointwise and not (comparison.combine or reading.length) and difference.sample[COUNT] > 1
         if several and comparison.mixes_elements(difference.sample) != reading.reduces:
             return "only one of them combines several elements"

@@ -59,6 +59,10 @@ class Sheet:
         rivals = any(other.formula is not entry.formula for other in self._results)
         return context_of(entry.formula, self.doc, arguments, options, has_rivals=rivals)
 
+    def has_variants(self, entry: Entry) -> bool:
+        """Whether other formulas have the same left side."""
+        return any(other.formula is not entry.formula and other.symbol == entry.symbol for other in self._results)
+
     @cached_property
     def _results(self) -> list[Entry]:
         """The equations that may be about the result: the displayed ones, if there are any."""

@@ -92,6 +92,9 @@ class Symbols:
         by_name = main and mentioned & {main.name, *self.sheet.knowledge["formula-inputs"]}
         if not by_name and not self.known and (transformed := _TRANSFORMED.search(self.sheet.prose)):
             self.doubt(f'its symbols may not be the raw input ("{transformed[0]}")')
+        numbered = [other for other in unused if (other.default or "").isdigit() and other.kind != "dim"]
+        if numbered and not self.known and self.sheet.has_variants(self.entry):
+            self.doubt(f"`{numbered[0].name}` may choose among several formulas")
         spare = [other for other in unused if other.kind in ("float", "int") and not other.is_tiny]
         if spare and any(not argument.required for argument in self._guessed):
             self.doubt("a symbol could not be tied to a parameter")

@@ -155,6 +155,11 @@ class Comparison:
         except Exception:
             return ""
 
+    def returns_tuple(self, sample: Sample) -> bool:
+        scope = self.program.scope(sample)
+        scope["numbers"] = lambda result: [isinstance(result, tuple)] * 2
+        return bool(scope["run"]()[0])
+
     def is_random(self, sample: Sample) -> bool:
         results = []
         for seed in (1, 2, 3):
