@@ -183,10 +183,20 @@ def python_suspects(subject: Subject) -> Iterator[Suspect]:
             layouts = _layouts(form, forward)
             if layouts and not words.are_relatives(own, other) and _promises_the_op(subject, form, forward):
                 arguments = {"name": own, "callee": other, "layouts": layouts}
-                yield Suspect(form, forward.callee, "wrong-op", Experiment("delegate", target, arguments))
+                experiment = Experiment("delegate", target, arguments)
+                yield Suspect(form, forward.callee, "wrong-op", experiment, _is_copied(subject, form, forward))
         elif is_in_place(form.name) != is_in_place(forward.callee) and _underscore_means_in_place(form):
             experiment = Experiment("in_place", target, {"in_place": is_in_place(form.name)})
             yield Suspect(form, forward.callee, "not-in-place" if is_in_place(form.name) else "in-place", experiment)
+
+
+def _is_copied(subject: Subject, form: Form, forward: Forward) -> bool:
+    """Whether a neighbour with the callee's name makes the very same call."""
+    neighbour = subject.project.python(subject.path).find(f"{form.owner}.{forward.callee}".lstrip("."))
+    if not (neighbour and isinstance(neighbour.node, Function)) or any(a.literal for a in forward.arguments):
+        return False
+    theirs = form_of(subject.project, subject.path, neighbour).forward
+    return theirs is not None and (theirs.text, theirs.arguments) == (forward.text, forward.arguments)
 
 
 def _underscore_means_in_place(form: Form) -> bool:

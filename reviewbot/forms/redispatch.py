@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from reviewbot.forms.model import Form
@@ -29,6 +29,13 @@ class Redispatch:
 
 def names_in(*nodes: ast.AST) -> set[str]:
     return {inner.id for node in nodes for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+
+
+def is_redispatch(statement: ast.stmt, known: Collection[str]) -> bool:
+    match statement:
+        case ast.If(body=[ast.Return(value=ast.Call() as call)], orelse=[]):
+            return callee_name(call) in known
+    return False
 
 
 def redispatches(subject: Subject) -> Iterator[Redispatch]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -12,7 +13,7 @@ from reviewbot.forms.bindings import Bindings
 from reviewbot.forms.model import Form, vocabulary
 from reviewbot.forms.names import op_key
 from reviewbot.forms.python import callee_name, form_of, functions_in, is_plain, is_public, statements_of
-from reviewbot.forms.redispatch import names_in
+from reviewbot.forms.redispatch import is_redispatch, names_in
 from reviewbot.forms.resolve import bases_of, callee_of, unsupplied
 from reviewbot.source.csharp import Method
 from reviewbot.source.python import Definition, Function, PythonModule
@@ -93,6 +94,9 @@ def _unread(subject: Subject, definition: Definition) -> list[str]:
     special = definition.name.startswith("__") and definition.name != "__init__"
     if not body or special or not is_public(definition):
         return []
+    # Handing a parameter back to the function itself is no use of it.
+    while len(body) > 1 and is_redispatch(body[0], subject.project.knowledge["redispatchers"]):
+        body = body[1:]
     text = subject.file.excerpt(body[0].lineno, definition.end_line)
     # A search of the text spares nearly every function a walk of its tree.
     words = set(re.findall(r"(?<![\w.])(\w+)\b(?!=[^=])", text)) if body[0].lineno > node.lineno else set()
@@ -134,18 +138,19 @@ def _is_inherited(subject: Subject, form: Form) -> bool | None:
 def _is_passed_around(subject: Subject, definition: Definition) -> bool:
     """A function that is handed to other code has the signature that this code asks for."""
     spelt = f".{definition.name}" if definition.parent else definition.name
-    return definition.name != "__init__" and spelt in _used_as_values(subject.project.python(subject.path))
+    lines = [] if definition.name == "__init__" else _used_as_values(subject.project.python(subject.path))[spelt]
+    return any(not definition.line <= line <= definition.end_line for line in lines)
 
 
 @lru_cache(1)
-def _used_as_values(module: PythonModule) -> set[str]:
-    """The names, and `.attribute`s, that are mentioned without being called."""
-    called, found = set(), set()
+def _used_as_values(module: PythonModule) -> dict[str, list[int]]:
+    """The lines on which each name, or `.attribute`, is mentioned without being called."""
+    called, found = set(), defaultdict(list)
     for node in ast.walk(module.tree):  # A call comes before its own parts.
         if isinstance(node, ast.Call):
             called.add(node.func)
         elif isinstance(node, ast.Name | ast.Attribute) and node not in called:
-            found.add(node.id if isinstance(node, ast.Name) else f".{node.attr}")
+            found[node.id if isinstance(node, ast.Name) else f".{node.attr}"].append(node.lineno)
     return found
 
 

@@ -63,6 +63,7 @@ class _Contest:
     real_call: Callable[[Sample], str] | None = None
     receiver: str = RECEIVER
     """The variable that holds a method's array."""
+    function: object = None
 
     def result(self, sample: Sample, source: str, seed: int = 0) -> Snapshot | None:
         result = self.inputs.trial(sample, self.library).run(Code(source), seed).result
@@ -72,7 +73,9 @@ class _Contest:
     def readings(self, op: str, arguments: list[str], sample: Sample) -> list[Reading]:
         spelt = [re.sub(rf"\b{RECEIVER}$", self.receiver, argument) for argument in arguments]
         arrays = [name for name, value in sample.items() if isinstance(value, Array)]
-        return readings(op, spelt, arrays, self.library, self.inputs.namespace)
+        found = readings(op, spelt, arrays, self.library, self.inputs.namespace)
+        # In a review of the array library, the forwarder is one of the meanings of its own name.
+        return [reading for reading in found if reading.function is not self.function]
 
     def actual(self, sample: Sample, callee: str, passed: list[str]) -> dict[str, Snapshot]:
         """What the forwarder may give. A real call counts only if it gives what the op that it seems to call gives."""
@@ -166,7 +169,7 @@ def _python(session: Session, target: Target, own: list[str]) -> _Contest:
             raise Undecided(NO_INPUT)
         return found
 
-    return _Contest(inputs, callee.library, samples, call.source, receiver)
+    return _Contest(inputs, callee.library, samples, call.source, receiver, callee.api.value)
 
 
 def _binding(session: Session, own: list[str], passed: list[str], arguments: dict[str, Any]) -> _Contest:
