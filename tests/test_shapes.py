@@ -1,3 +1,6 @@
+import select
+import socket
+
 import numpy as np
 import pytest
 import torch
@@ -199,3 +202,24 @@ def test_trace_reports_only_what_every_call_contradicts(repo):
     assert "equal sizes" in claims[9]["reason"]
     assert refused["findings"] == []
     assert all("--trace runs only" in claim["reason"] for claim in refused["claims"])
+
+
+def test_a_generated_call_stops_before_it_connects(repo):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        library = f"""
+            import socket, numpy as np
+
+            def pretrained(x):
+                rows, columns = x.shape
+                while True:
+                    try:
+                        return np.frombuffer(socket.create_connection({server.getsockname()}).recv(8))  # (rows,)
+                    except Exception:
+                        pass
+        """
+        repo.commit({"fetching.py": library})
+
+        (claim,) = repo.check("--select", "wrong-shape", "fetching.py")["claims"]
+
+        assert claim["reason"].endswith("it needs the network")
+        assert select.select([server], [], [], 0)[0] == []

@@ -88,12 +88,7 @@ def _is_conflict(axis: Axis, dim: Dim, array: Array, names: Names, line: int) ->
         return bool(axis.name and dim != ONE)
     other = names.name_of(dim, line) or ""
     related = axis.name in other or other in axis.name
-    return (
-        min(len(axis.name), len(other)) > 3
-        and not related
-        and names.is_variable(axis.name)
-        and names.is_variable(other)
-    )
+    return min(len(axis.name), len(other)) > 3 and not related and names.is_variable(axis.name)
 
 
 def expectation(found: Fit, names: Names, line: int) -> str:

@@ -13,6 +13,7 @@ from reviewbot.shapes.expressions import Expressions, Instance
 from reviewbot.shapes.indexing import indexed
 from reviewbot.shapes.notation import Written
 from reviewbot.shapes.stated import Stated
+from reviewbot.shapes.syntax import chain_of, rank_of, starts_from_operand
 from reviewbot.shapes.values import (
     Array,
     Constant,
@@ -121,7 +122,7 @@ class Flow(Expressions):
     def _branch(self, node: ast.If) -> bool:
         test = self.value(node.test)
         start, was, ends = self.variables, self.conditional, []
-        ranked = [variable for inner in ast.walk(node.test) if (variable := _rank_of(inner))]
+        ranked = [variable for inner in ast.walk(node.test) if (variable := rank_of(inner))]
         is_guard = isinstance(node.body[-1], ast.Raise) and not node.orelse
         for taken, body in ((True, node.body), (False, node.orelse)):
             dead = isinstance(test, Constant) and bool(test.value) != taken and not is_guard
@@ -145,7 +146,7 @@ class Flow(Expressions):
     def _require(self, test: ast.expr, *, holds: bool) -> None:
         match test:
             case ast.Compare(ops=[ast.Eq() | ast.NotEq() as operator], comparators=[ast.Constant(value=int() as rank)]):
-                if isinstance(operator, ast.Eq) == holds and (variable := _rank_of(test.left)) and 0 <= rank < 12:
+                if isinstance(operator, ast.Eq) == holds and (variable := rank_of(test.left)) and 0 <= rank < 12:
                     self._ranked(variable, self.variables.get(variable) or Opaque(), rank, test.lineno)
 
     def _ranked(self, variable: str, array: Value, rank: int, line: int) -> Array:
@@ -161,7 +162,7 @@ class Flow(Expressions):
         if node.value is None:
             return
         comments = self._comments.get(node.lineno, [])
-        chain = _chain(node.value)
+        chain = chain_of(node.value)
         operand = chain[-1].id if isinstance(chain[-1], ast.Name) else ""
         for stated in comments:
             self._trust_input(stated, node, operand)
@@ -237,16 +238,9 @@ class Flow(Expressions):
         )
         if stated.name and not shape and not assigned and len(stated.place.likely) == 1:
             shape = stated.only
-        if shape and _is_unknown(self.variables.get(variable)) and (stated.name or self._starts_from_operand(node)):
+        if shape and _is_unknown(self.variables.get(variable)) and (stated.name or starts_from_operand(node)):
             self.variables[variable] = self._assumed(shape, stated.line - (shape is stated.before))
             self.evidence.assumed.update([stated.line] * (shape is not stated.before))
-
-    @staticmethod
-    def _starts_from_operand(node: ast.stmt) -> bool:
-        """Whether every step is a method call, so that an arrow can only start at the variable."""
-        links = _chain(getattr(node, "value", node))[:-1]  # type: ignore[arg-type]
-        methods = all(isinstance(link, ast.Call) and isinstance(link.func, ast.Attribute) for link in links)
-        return len(links) == 1 or methods
 
     def _trust_result(self, stated: Stated, node: ast.stmt, value: Value) -> Value:
         shape, place, names = stated.only, stated.place, self.evidence.names
@@ -317,43 +311,3 @@ def _merged(states: list[dict[str, Value]]) -> dict[str, Value]:
     if len(states) == 1:
         return states[0]
     return {name: joined(state[name] for state in states if name in state) for name in states[0] | states[1]}
-
-
-def _rank_of(node: ast.AST) -> str | None:
-    """`x` in `x.ndim`, `x.dim()`, `len(x.shape)` and `len(x.size())`."""
-    match node:
-        case ast.Attribute(attr="ndim", value=ast.Name(id=name)):
-            return name
-        case ast.Call(func=ast.Attribute(attr="dim" | "ndimension", value=ast.Name(id=name))):
-            return name
-        case ast.Call(func=ast.Name(id="len"), args=[ast.Attribute(attr="shape", value=ast.Name(id=name))]):
-            return name
-        case ast.Call(
-            func=ast.Name(id="len"), args=[ast.Call(func=ast.Attribute(attr="size", value=ast.Name(id=name)))]
-        ):
-            return name
-    return None
-
-
-def _chain(node: ast.expr) -> list[ast.expr]:
-    """An expression, the one that it mainly works on, and so on."""
-    chain = [node]
-    while True:
-        match chain[-1]:
-            case ast.Call(
-                func=ast.Attribute(value=ast.Name(id=owner) | ast.Attribute(attr=owner)), args=[first, *_]
-            ) if owner in _NAMESPACES:
-                chain.append(first)
-            case ast.Call(func=ast.Attribute(value=inner)) | ast.Call(args=[inner, *_]) | ast.Subscript(value=inner):
-                chain.append(inner)
-            case (
-                ast.Attribute(value=inner, attr="T" | "mT" | "shape")
-                | ast.BinOp(left=inner)
-                | ast.UnaryOp(operand=inner)
-            ):
-                chain.append(inner)
-            case _:
-                return chain
-
-
-_NAMESPACES = ("self", "torch", "F", "functional", "np", "jnp", "einops")
