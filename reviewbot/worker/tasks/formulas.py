@@ -54,7 +54,7 @@ def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str
 def _claims(sheet: Sheet) -> Iterator[Entry]:
     for entry in sheet.entries:
         if is_about_size(sheet, entry):
-            if not is_correction(entry):
+            if not is_correction(entry) and (entry.formula.display or _has_arithmetic(entry)):
                 yield entry
         elif entry.formula.may_claim and not sheet.is_helper(entry):
             is_function = bool(entry.arguments) and not sheet.names.argument(entry.symbol)
