@@ -24,7 +24,6 @@ from pathlib import Path
 from typing import Any
 
 from reviewbot.config import load_knowledge
-from reviewbot.formulas.docstrings import docstring_of
 from reviewbot.formulas.equations import equations
 from reviewbot.formulas.find import formulas_in
 from reviewbot.formulas.tree import Node, Unreadable
@@ -145,7 +144,7 @@ def mutants(site: Path, path: str, held: dict[tuple[str, int, str], str], each: 
     module = PythonModule(
         SourceFile.from_bytes(path, (site / path).read_bytes()), path[:-3].replace("/", "."), knowledge
     )
-    for doc in filter(None, (docstring_of(definition, knowledge) for definition in module.definitions)):
+    for doc in filter(None, (definition.doc for definition in module.definitions)):
         for formula in formulas_in(doc.text):
             if symbol := held.get((path, doc.line_at(formula.start), formula.text)):
                 latex = formula.latex.strip()

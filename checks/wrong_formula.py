@@ -30,7 +30,6 @@ from typing import Any
 
 from reviewbot.experiment import Experiment, Outcome, Probe, Target
 from reviewbot.finding import Claim, Finding, Observed
-from reviewbot.formulas.docstrings import docstring_of
 from reviewbot.formulas.equations import equations
 from reviewbot.formulas.find import Formula, formulas_in, may_have_formulas
 from reviewbot.formulas.tree import Unreadable
@@ -46,7 +45,7 @@ def check_file(subject: Subject) -> Iterator[Probe]:
     for definition in subject.definitions():
         if not may_have_formulas(subject.file.excerpt(definition.line, definition.end_line)):
             continue
-        doc = docstring_of(definition, subject.project.knowledge)
+        doc = definition.doc
         if doc and (formulas := [formula for formula in formulas_in(doc.text) if formula.may_claim]):
             yield _verify(subject.path, doc, replace(subject.target(definition), doc=doc.text), formulas)
 

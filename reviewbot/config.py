@@ -140,7 +140,9 @@ def load_knowledge(additions: Mapping[str, Any]) -> dict[str, Any]:
     """The packaged facts about libraries, with the user's additions ahead of them."""
     known: dict[str, Any] = {}
     for path in sorted(Path(__file__).with_name("knowledge").glob("*.toml")):
-        known |= _parse_toml(path.name, path.read_bytes())
+        entries = _parse_toml(path.name, path.read_bytes())
+        assert known.keys().isdisjoint(entries), f"{path.name} repeats a key of another file"
+        known |= entries
     for key, added in additions.items():
         if key not in known:
             raise unknown("knowledge entry", key, known)

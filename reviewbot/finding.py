@@ -103,6 +103,11 @@ class Report:
     suppressed_fingerprints: tuple[str, ...] = ()
     environment: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def patch_coverage(self) -> list[str]:
+        """The figure for a change whose lines were all reached. Otherwise a note gives it."""
+        return [c.reason for c in self.claims if c.check == "untested-change" and c.verdict == "held" and c.reason]
+
     def fails(self, threshold: str) -> bool:
         """Whether a finding reaches `threshold`: `error`, `warning` or `never`."""
         failing = {"error": ("error",), "warning": ("error", "warning"), "never": ()}[threshold]

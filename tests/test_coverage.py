@@ -67,6 +67,9 @@ def test_unreached_lines_and_patch_coverage(changed):
     assert [(claim["verdict"], claim["reason"][:22]) for claim in report["claims"]] == [
         ("held", "Patch coverage is 100%")
     ]
+    for style in ("text", "markdown"):
+        arguments = ("--base", "HEAD~1", "--select", "untested-change", "--coverage", "../lcov.info", "--format", style)
+        assert "Patch coverage is 100%" in changed.run("check", *arguments).stdout
 
 
 def test_a_traced_run_gives_the_unreached_lines(changed):

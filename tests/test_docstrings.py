@@ -34,6 +34,7 @@ def claims(doc, name="f", parameters=("x", "dim"), is_method=False):
         ('add_docstr_all(\n"neg",\nf"""{unknown}\n{{}}\nMARK""")', "torch.Tensor.neg", 5),
         ('NOTE = """\nMARK"""\nop = _add_docstr(_C.op, "{note}".format(note=NOTE))', "op", 2),
         ('add_newdoc("numpy._core.multiarray", "ndarray", ("sum",\n"MARK"))', "numpy.ndarray.sum", 2),
+        ('@_add_docstr("a",\n"MARK")\ndef window(): ...', "window", 2),
         ('add_newdoc("gamma",\n"MARK")', "lib.gamma", 2),
         ('class A: ...\nA.__doc__ = (\n"a %s\\n" % x +\n"MARK")', "A", 4),
         ('class A:\n    __doc__ = "a" + \\\n        "MARK"', "A", 3),

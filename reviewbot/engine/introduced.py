@@ -45,7 +45,7 @@ class Replay:
                 base_path = self._base_paths.get(path, path)
                 if base_path and self._base.files.exists(base_path):
                     wanted[base_path] |= self._same_place(finding, path, base_path)
-        if any(self._is_on_changed_lines(finding) for _, finding in findings):
+        if any(self._is_in_changed_definition(finding) for _, finding in findings):
             self._vanished = self._removed_code({language_of(finding.path) for _, finding in findings})
         for path, lines in self._vanished.items():
             wanted[path] |= lines
@@ -108,7 +108,7 @@ class Replay:
         return same_file
 
     def _moved(self, before: Finding, now: Finding) -> bool:
-        if before.line not in self._vanished.get(before.path, Lines()) or not self._is_on_changed_lines(now):
+        if before.line not in self._vanished.get(before.path, Lines()) or not self._is_in_changed_definition(now):
             return False
         path = next((file.path for file in self._change.files if file.base_path == before.path), None)
         if language_of(before.path) == "python" or path is None:

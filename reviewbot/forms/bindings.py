@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache, cached_property, partial
-from typing import Protocol, cast
 
 from reviewbot.errors import UnreadableFile
 from reviewbot.forms.csharp_calls import forward_of
@@ -21,10 +20,6 @@ _DECLARED = re.compile(rb"(?:public|internal|private|protected|static|extern) [^
 _NAME = re.compile(rb" @?(\w+) ?(?:<[^<>()]{0,80}>)?\(\s*(?:\w+\.)*(\w*)|(?:class|enum|interface|struct) (\w+)")
 _ENTRY_POINT = re.compile(r'EntryPoint\s*=\s*"(\w+)"')
 _NATIVE = re.compile(r"[A-Z]\w*?[A-Z]\w*?_\w+")
-
-
-class _Readable(Protocol):
-    def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]: ...
 
 
 class Bindings:
@@ -127,7 +122,7 @@ class Bindings:
             return []
 
     def _read_all(self, language: str) -> Iterator[tuple[str, bytes]]:
-        return cast(_Readable, self.project.files).read_all(self.project.paths(language))
+        return self.project.files.read_all(self.project.paths(language))
 
     @cached_property
     def _declaring(self) -> dict[str, list[str]]:

@@ -28,7 +28,7 @@ def render(
     findings = [finding for finding in gravest_first(report) if finding.fingerprint not in resolved]
     opening = [f"### reviewbot: {_headline(report, findings)}"]
     opening += [f"> **Warning:** {prose(warning)}" for warning in report.warnings[:_MOST_LISTED]]
-    opening += _table(report)
+    opening += [*map(prose, report.patch_coverage[:1]), *_table(report)]
     blocks = [_block(report, finding, finding.fingerprint in inline, files_url) for finding in findings]
     closing = [*_not_verified(report), *filter(None, [_ran(report, None)])]
     room = most_bytes - 100

@@ -95,6 +95,7 @@ def _footer(report: Report, verbose: bool) -> Iterator[str]:
     yield from (f"skipped {one_line(f'{skip.path}: {skip.reason}')}" for skip in shown)
     if len(shown) < len(report.skipped):
         yield f"skipped {len(report.skipped) - len(shown)} more files (--verbose lists them)"
+    yield from map(one_line, report.patch_coverage)
     severities = Counter(finding.severity for finding in report.findings)
     found = [count(severities[name], name) for name in ("error", "warning", "note") if severities[name]] or [
         "No findings"

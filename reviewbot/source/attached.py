@@ -35,8 +35,7 @@ def attached_docs(statement: ast.stmt, knowledge: Mapping[str, Any]) -> Iterator
 
 
 def _from_call(call: ast.Call, assigned: str | None, knowledge: Mapping[str, Any]) -> Iterator[tuple[str, ast.expr]]:
-    function = (dotted(call.func) or "").rpartition(".")[2].lstrip("_")
-    owner = knowledge["doc-attachers"].get(function)
+    owner = knowledge["doc-attachers"].get(_attacher(call))
     if owner is None:
         return
     match call.args:
@@ -63,3 +62,18 @@ def lent_docs(statements: Iterable[ast.stmt]) -> Iterator[tuple[str, str]]:
             )
             if lender[1:] == borrower[1:] == ["__doc__"] and lender[0][0] == "_" != borrower[0][0]:
                 yield lender[0], borrower[0]
+
+
+def decorator_doc(decorators: Iterable[ast.expr], knowledge: Mapping[str, Any]) -> ast.expr | None:
+    """The text that a decorator such as `@add_docstr(summary, details)` attaches."""
+    for decorator in decorators:
+        if isinstance(decorator, ast.Call) and decorator.args and _attacher(decorator) in knowledge["doc-attachers"]:
+            joined, *rest = decorator.args
+            for part in rest:
+                joined = ast.copy_location(ast.BinOp(joined, ast.Add(), part), decorator)
+            return joined
+    return None
+
+
+def _attacher(call: ast.Call) -> str:
+    return (dotted(call.func) or "").rpartition(".")[2].lstrip("_")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 
@@ -24,6 +24,7 @@ class Files(Protocol):
     def paths(self) -> Collection[str]: ...
     def exists(self, path: str) -> bool: ...
     def read(self, path: str) -> bytes: ...
+    def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]: ...
     def mentioning(self, words: Collection[str], suffixes: tuple[str, ...]) -> list[str]: ...
 
 
@@ -63,7 +64,7 @@ class Project:
         parts = module.split(".")
         for length in range(1, len(parts)):
             package = ".".join(parts[:length])
-            if self._origin(root, package, top, set()) == (path, top):
+            if self._origin(root, package, top, set(), home=module) == (path, top):
                 return f"{package}.{qualname}"
         return f"{module}.{qualname}"
 
@@ -121,20 +122,37 @@ class Project:
         defined = {d.qualname for d in module.definitions if d.parent is None and not d.documents}
         return frozenset(defined), module.imports
 
-    def _origin(self, root: str, module: str, name: str, seen: set[tuple[str, str]]) -> tuple[str, str] | None:
-        """The file that defines `module.name` and the name it has there, which is empty for a module."""
+    def _origin(
+        self, root: str, module: str, name: str, seen: set[tuple[str, str]], home: str | None = None
+    ) -> tuple[str, str] | None:
+        """The file that defines `module.name` and the name it has there, which is empty for a module.
+
+        Given the `home` module that is looked for, only the star imports that lead towards it are followed.
+        """
         path = self.path_of(root, module)
-        if path and (module, name) not in seen:
+        if path and (module, name) not in seen and self._may_bind(path, name):
             seen.add((module, name))
             defined, imports = self._bindings(path)
             if name in defined:
                 return path, name
             if name in imports:
                 owner, _, original = imports[name].rpartition(".")
-                if found := self._origin(root, owner, original, seen):
+                if found := self._origin(root, owner, original, seen, home):
                     return found
-            for key, origin in imports.items():
-                if key.startswith("*") and (found := self._origin(root, origin, name, seen)):
+            for origin in (origin for key, origin in imports.items() if key.startswith("*")):
+                near = home is None or f"{home}.".startswith(f"{origin}.") or _package(origin) == _package(home)
+                if near and (found := self._origin(root, origin, name, seen, home)):
                     return found
         submodule = self.path_of(root, f"{module}.{name}".lstrip("."))
         return (submodule, "") if submodule else None
+
+    def _may_bind(self, path: str, name: str) -> bool:
+        try:
+            text = self.file(path).text
+        except UnreadableFile:
+            return False
+        return name in text or "import *" in text
+
+
+def _package(module: str) -> str:
+    return module.rpartition(".")[0]

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from reviewbot.errors import UnreadableFile
-from reviewbot.source.attached import attached_docs, dotted, lent_docs
+from reviewbot.source.attached import attached_docs, decorator_doc, dotted, lent_docs
 from reviewbot.source.docstring import Docstring, DocstringReader
 from reviewbot.source.file import SourceFile
 
@@ -140,6 +140,7 @@ class PythonModule:
             if isinstance(node, Function | ast.ClassDef):
                 first = min(part.lineno for part in [node, *node.decorator_list])
                 kind: Any = "class" if isinstance(node, ast.ClassDef) else "method" if parent else "function"
+                text = _doc_node(node) or decorator_doc(node.decorator_list, self._knowledge)
                 definition = Definition(
                     kind,
                     prefix + node.name,
@@ -147,7 +148,7 @@ class PythonModule:
                     first,
                     end,
                     parent,
-                    _doc_node(node),
+                    text,
                     reader,
                     None,
                     borrowers.get(node.name),

@@ -28,6 +28,7 @@ _REPEATS, _REPEATS_IF_RANDOM = 1, 5
 _SETS_STATE = re.compile(
     r"\bset_?\w*\(|register|config|\buse_|\benable|\bdisable|patch|define|library|\.\w+ *= [^=]|__enter__"
 )
+GUARDS_NETWORK = True
 
 
 def prepare(session: Session, arguments: dict[str, Any]) -> None:

@@ -12,7 +12,6 @@ from typing import Any
 from reviewbot.experiment import Target
 from reviewbot.worker.libraries import seed_everything
 from reviewbot.worker.namespace import Namespace
-from reviewbot.worker.offline import offline
 from reviewbot.worker.session import Session, Undecided
 from reviewbot.worker.shape_watch import CallWatch
 
@@ -41,9 +40,8 @@ def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str
     """`forms` has, for each way to read the documented inputs, the sizes to try in turn."""
     caller = _Caller(session, target, arguments["watch"])
     calls: list[dict[str, Any]] = []
-    with offline():
-        for form in arguments["forms"]:
-            calls += itertools.islice(filter(None, map(caller.call, form)), _RUNS_PER_FORM)
+    for form in arguments["forms"]:
+        calls += itertools.islice(filter(None, map(caller.call, form)), _RUNS_PER_FORM)
     if not calls:
         raise Undecided(f"no call with the documented shapes worked: {next(iter(caller.failures), None)}")
     return {"calls": calls}
