@@ -17,6 +17,7 @@ from reviewbot.worker.inputs.values import Array, Literal, Sample, arrays_in, ma
 from reviewbot.worker.trial import Failure, Run
 
 _CONTROLS = 6
+_NUMBERS = {"int", "ints", "size", "shape", "float"}
 
 
 @dataclass
@@ -68,8 +69,10 @@ class Evidence:
 
     @property
     def _limited(self) -> str:
-        scalars = {name: hint for name, hint in self.judge.plan.inputs.variables.items() if "array" not in hint.kinds}
-        return next((name for name, hint in scalars.items() if hint.limited and not hint.fill and hint.kinds), "")
+        for name, hint in self.judge.plan.inputs.variables.items():
+            if hint.limited and not hint.fill and hint.kinds and set(hint.kinds) <= _NUMBERS:
+                return name
+        return ""
 
 
 def gather(judge: Judge, seed: int, wanted: int) -> Evidence:
