@@ -31,6 +31,7 @@ Good:
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -94,7 +95,15 @@ def _run(documented: _Documented, examples: list[Example]) -> Probe:
             again = Related(finding.path, finding.line, "so does this one")
             raised[finding.message] = replace(first, related=(*first.related, again))
     findings += raised.values()
-    return [_claim(documented, examples[0], outcome, findings), *findings]
+    whole = _claim(documented, examples[0], outcome, findings)
+    return [whole, *(_assertions(documented, examples[1:], whole) if whole.verdict == "held" else ()), *findings]
+
+
+def _assertions(documented: _Documented, examples: list[Example], whole: Claim) -> Iterator[Claim]:
+    """An assertion in an example is a claim of its own, often the proof of an equivalence in the text above it."""
+    for example in examples:
+        if re.match(r"(?:[\w.]+\.)?assert", example.source):
+            yield replace(whole, line=documented.doc.line_at(example.start), text=example.source)
 
 
 def _claim(documented: _Documented, first: Example, outcome: Outcome, findings: list[Finding]) -> Claim:

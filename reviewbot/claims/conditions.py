@@ -65,6 +65,8 @@ def _clause(clause: str, sentence: Sentence, parameters: Collection[str]) -> Con
         return Condition(only_required=True)
     if matched(rf"only {_NAME} is (?:given|specified|provided)"):
         return Condition(only_required=True)
+    if found := matched(rf"(?:either )?{_NAME}(?: or ⟦\d+⟧)? is a scalar"):
+        return Condition(inputs={code(found["name"]): "0-D"}, ordinary_only=True)
     if found := matched(rf"{_NAME} (?:is|are) {_DESCRIPTION}") or matched(rf"{_DESCRIPTION} ?{_NAME}"):
         return Condition(inputs={code(found["name"]): found["words"]}, ordinary_only=True)
     if found := matched(rf"(?:working on |(?:all )?(?:the )?(?:inputs?|arrays|tensors) (?:is|are) )?{_DESCRIPTION}"):

@@ -94,7 +94,9 @@ def _apply_condition(plan: Plan) -> None:
     for name, source in condition.bindings.items():
         inputs.fix(name, source)
     for name, hint in inputs.variables.items():
-        if words := f"{condition.inputs.get('*', '')} {condition.inputs.get(name, '')}".strip():
+        # A condition on `len(x)` is written for a vector.
+        vector = "1-D" * any(f"len({name})" in predicate for predicate in condition.predicates)
+        if words := f"{condition.inputs.get('*', '')} {condition.inputs.get(name, '')} {vector}".strip():
             inputs.variables[name] = replace(constrained(replace(hint, shapes=()), words), insisted=True)
 
 

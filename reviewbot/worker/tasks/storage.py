@@ -69,9 +69,7 @@ class _Watcher:
             sample, self.inputs.variables, self.inputs.optional, lambda smaller: self.refutes(smaller, device)
         )
         call, main = self._call.source(sample), _main(sample)
-        ending = (
-            f"before = result.tolist()\n{main} += 1\nassert result.tolist() {'!=' if self._shared else '=='} before"
-        )
+        ending = f"before = result.tolist()\n{_changing(sample)}\nassert result.tolist() {'!=' if self._shared else '=='} before"
         effect = "a copy: it does not change" if self._shared else "no copy: it changes"
         layout = " that is not contiguous" if getattr(sample[main], "strided", False) else ""
         return {
@@ -89,7 +87,7 @@ class _Watcher:
             return None
         body = f"result = {self._call.source(sample)}"
         trial = self.inputs.trial(sample, self._library, device)
-        before, after = (trial.run(Code("result", code)).result for code in (body, f"{body}\n{main} += 1"))
+        before, after = (trial.run(Code("result", code)).result for code in (body, f"{body}\n{_changing(sample)}"))
         if not (isinstance(before, Numbers) and isinstance(after, Numbers) and before.shape and before.values):
             return None
         converted = before.dtype != array.dtype or any(map(math.isnan, before.values))
@@ -98,3 +96,8 @@ class _Watcher:
 
 def _main(sample: Sample) -> str:
     return next((name for name, value in sample.items() if isinstance(value, Array)), "")
+
+
+def _changing(sample: Sample) -> str:
+    """Every input is changed, since the claim may be about any of them."""
+    return "\n".join(f"{name} += 1" for name, value in sample.items() if isinstance(value, Array) and value.is_float)
