@@ -69,7 +69,8 @@ class _Watcher:
             sample, self.inputs.variables, self.inputs.optional, lambda smaller: self.refutes(smaller, device)
         )
         call, main = self._call.source(sample), _main(sample)
-        ending = f"before = result.tolist()\n{_changing(sample)}\nassert result.tolist() {'!=' if self._shared else '=='} before"
+        relation = "!=" if self._shared else "=="
+        ending = f"before = result.tolist()\n{_changing(sample)}\nassert result.tolist() {relation} before"
         effect = "a copy: it does not change" if self._shared else "no copy: it changes"
         layout = " that is not contiguous" if getattr(sample[main], "strided", False) else ""
         return {
