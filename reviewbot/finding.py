@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, TypeVar
 
 Severity = Literal["error", "warning", "note"]
 Verdict = Literal["held", "refuted", "broken", "undecided"]
@@ -112,3 +113,25 @@ class Report:
         """Whether a finding reaches `threshold`: `error`, `warning` or `never`."""
         failing = {"error": ("error",), "warning": ("error", "warning"), "never": ()}[threshold]
         return any(finding.severity in failing for finding in self.findings)
+
+
+_Record = TypeVar("_Record", Report, Finding, Claim, Skipped, Observed, Related, Fix)
+_PARTS: dict[str, Any] = {
+    "findings": Finding,
+    "claims": Claim,
+    "skipped": Skipped,
+    "observed": Observed,
+    "related": Related,
+    "fix": Fix,
+}
+
+
+def restored(kind: type[_Record], values: Mapping[str, Any]) -> _Record:
+    """A record from its JSON form. Unknown fields are passed over, so that a newer reviewbot's can be read."""
+
+    def part(name: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return tuple(part(name, item) for item in value)
+        return restored(_PARTS[name], value) if name in _PARTS and value is not None else value
+
+    return kind(**{each.name: part(each.name, values[each.name]) for each in fields(kind) if each.name in values})

@@ -23,6 +23,7 @@ class Check:
     languages: frozenset[str]
     changes_only: bool
     """It compares base and head itself, so it is silent on whole files and is not replayed on base."""
+    built_in: bool
     check_file: Callable[[Subject], Iterable[Result]] | None
     check_review: Callable[[Review], Iterable[Result]] | None
 
@@ -56,6 +57,7 @@ def load(name: str) -> Check:
         doc=inspect.getdoc(module) or "",
         languages=frozenset(getattr(module, "LANGUAGES", ["python"])),
         changes_only=getattr(module, "CHANGES_ONLY", False),
+        built_in=module.__name__.startswith(f"{GROUP}."),
         check_file=getattr(module, "check_file", None),
         check_review=getattr(module, "check_review", None),
     )

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from typing import Any
 
 from reviewbot.claims.code import syntax_slip
 from reviewbot.claims.equivalence import Documented, Statement, equivalences
 from reviewbot.claims.model import Equivalence
+from reviewbot.claims.phrases import ANY_CUE
 from reviewbot.experiment import Experiment, Outcome, Target
 from reviewbot.finding import Claim, Finding, Observed
 from reviewbot.markup.prose import Span
@@ -82,10 +84,15 @@ class Located:
         )
 
 
-def claims_in(subject: Subject) -> Iterator[Located]:
+@lru_cache(1)  # The two checks ask for the same file in turn.
+def claims_in(subject: Subject) -> tuple[Located, ...]:
+    return tuple(_claims_in(subject))
+
+
+def _claims_in(subject: Subject) -> Iterator[Located]:
     generic_inputs = subject.project.knowledge["generic-inputs"]
     for definition in subject.definitions():
-        if doc := definition.doc:
+        if (doc := definition.doc) and ANY_CUE.search(doc.text):
             owner = definition.qualname.rpartition(".")[0].rpartition(".")[2]
             is_method = definition.kind == "method" or (
                 definition.kind == "attached" and (owner[:1].isupper() or owner == "ndarray")

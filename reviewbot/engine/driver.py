@@ -8,14 +8,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from reviewbot.engine.file_cache import FileCache
 from reviewbot.errors import UnreadableFile
 from reviewbot.experiment import Experiment, Outcome, Probe
 from reviewbot.finding import Claim, Finding, Skipped
 from reviewbot.registry import Check
 from reviewbot.runner.pool import Pool
 from reviewbot.source.file import language_of
-from reviewbot.subject import Result, Review
+from reviewbot.subject import Result, Review, Subject
 
+_NOT_RUN = Outcome(undecided="not run (--static)")
 Progress = Callable[[str, int, int], None]
 """Takes a unit, how many are done, and how many are known."""
 
@@ -47,15 +49,21 @@ class Driver:
         self._waiting: dict[str, list[_Running]] = defaultdict(list)
         self._outcomes: dict[str, Outcome] = {}
         self._started = 0
+        self._unsettled = 0
+        """Counts the experiments that were asked for, and the failures of checks."""
 
-    def run(self, checks: Sequence[Check], review: Review) -> Results:
-        for index, subject in enumerate(review.subjects):
-            self._progress("files", index, len(review.subjects))
-            for check in checks:
-                if check.check_file and language_of(subject.path) in check.languages:
-                    self._call(check.name, check.check_file, replace(subject, options=review.options), subject.path)
+    def run(
+        self, checks: Sequence[Check], review: Review, share: Sequence[Subject], cache: FileCache | None
+    ) -> Results:
+        """`share` is the part of the review's subjects that is checked file by file."""
+        for index, subject in enumerate(share):
+            self._progress("files", index, len(share))
+            if own := [check for check in checks if language_of(subject.path) in check.languages]:
+                self._review_file(own, replace(subject, project=subject.project.view(), options=review.options), cache)
             while self._pool.has_outcome():
                 self._deliver()
+        if cache:
+            cache.flush()
         for check in checks:
             subjects = [subject for subject in review.subjects if language_of(subject.path) in check.languages]
             if check.check_review and subjects:
@@ -64,6 +72,22 @@ class Driver:
             self._progress("experiments", len(self._outcomes), len(self._outcomes) + len(self._waiting))
             self._deliver()
         return self._results
+
+    def _review_file(self, checks: Sequence[Check], subject: Subject, cache: FileCache | None) -> None:
+        known = cache.get(subject) if cache else {}
+        settled: dict[str, list[Finding | Claim]] = {}
+        results = self._results
+        for check in checks:
+            if check.name in known:
+                self._keep(known[check.name], subject.path)
+            elif check.check_file:
+                findings, claims, unsettled = len(results.findings), len(results.claims), self._unsettled
+                self._call(check.name, check.check_file, subject, subject.path)
+                # A plug-in may read more than the tree, and an experiment rests on more.
+                if check.built_in and self._unsettled == unsettled:
+                    settled[check.name] = [*(f for _, f in results.findings[findings:]), *results.claims[claims:]]
+        if cache and settled and not known:
+            cache.put(subject, settled)
 
     def _call(self, check: str, hook: Callable[[Any], Iterable[Result]], argument: object, origin: str) -> None:
         results: list[Result] = []
@@ -83,6 +107,9 @@ class Driver:
     def _advance(self, running: _Running, outcome: Outcome | None) -> None:
         try:
             experiment = running.probe.send(outcome) if outcome else next(running.probe)
+            while self._pool.is_static:
+                experiment = running.probe.send(_NOT_RUN)
+            self._unsettled += 1
             while experiment.wire in self._outcomes:
                 experiment = running.probe.send(self._outcomes[experiment.wire])
         except StopIteration as finished:
@@ -116,6 +143,7 @@ class Driver:
             raise error
         else:
             reason = f"internal error in {check}: {type(error).__name__}: {error}"
+        self._unsettled += 1
         self._results.skipped.append(Skipped(origin or ".", reason))
 
 

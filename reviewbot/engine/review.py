@@ -14,6 +14,7 @@ from reviewbot.change.inputs import Change
 from reviewbot.change.trees import Tree
 from reviewbot.config import Config, load_knowledge
 from reviewbot.engine.driver import Driver, Progress, Results
+from reviewbot.engine.file_cache import FileCache
 from reviewbot.engine.identity import identified, listed_once
 from reviewbot.engine.introduced import Replay
 from reviewbot.engine.scope import scope_of
@@ -70,8 +71,8 @@ class _Run:
         every = identified((finding for _, finding in wanted), self._head)
         skipped = sorted({*self._scope.skipped, *results.skipped}, key=lambda skip: (skip.path, skip.reason))
         if not self._config.static:
-            read = self._shard.paths - {skip.path for skip in skipped}
-            readable = [subject for subject in self._subjects if subject.path in read]
+            unread = {skip.path for skip in skipped}
+            readable = [subject for subject in self._shard.subjects if subject.path not in unread]
             self._warnings += suppressions.unused(readable, self._shard.complete_checks, results.claims)
         claims = listed_once(results.claims)
         if cut := sum(claim.reason == OUT_OF_BUDGET for claim in claims):
@@ -101,7 +102,8 @@ class _Run:
                 if failure := pool.collect()[1].undecided:
                     raise ReviewError(f"--device {','.join(self._config.device)}: {failure}")
             driver = Driver(pool, self._progress, confirm=True, urgent=self._changed_symbols())
-            results = driver.run(self._shard.checks, Review(self._head, self._subjects, self._base, self._options))
+            whole = Review(self._head, self._subjects, self._base, self._options)
+            results = driver.run(self._shard.checks, whole, self._shard.subjects, self._cache(self._head, self._checks))
         if failures := sorted(pool.import_failures.items()):
             others = f" (and {len(failures) - 1} more modules)" if len(failures) > 1 else ""
             message = f"{failures[0][1]}{others}"
@@ -137,7 +139,7 @@ class _Run:
         checks = [check for check in self._checks if any(finding.check == check.name for _, finding in doubtful)]
         with self._pool(self._change.base, base, subjects) as pool:
             results = Driver(pool, self._progress, confirm=False).run(
-                checks, Review(base, subjects, None, self._options)
+                checks, Review(base, subjects, None, self._options), subjects, self._cache(base, checks)
             )
         unverified = {s.path for s in subjects if base.module_of(s.path)[1] in pool.import_failures}
         unverified |= {claim.path for claim in results.claims if claim.reason == OUT_OF_BUDGET}
@@ -148,6 +150,11 @@ class _Run:
             list(dict.fromkeys(finding for _, finding in doubtful)), results, unverified.__contains__
         )
         return [*new, *(finding for _, finding in findings if finding.check not in replayed)]
+
+    def _cache(self, project: Project, checks: Sequence[registry.Check]) -> FileCache | None:
+        if not (self._config.cache and self._subjects):
+            return None
+        return FileCache(project, [check.name for check in checks], self._options, static=self._config.static)
 
     def _pool(self, tree: Tree, project: Project, subjects: Sequence[Subject]) -> Pool:
         def prepare() -> Workspace:

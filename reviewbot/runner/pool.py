@@ -9,16 +9,14 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reviewbot.config import Config
 from reviewbot.errors import ReviewError
 from reviewbot.experiment import Experiment, Outcome
+from reviewbot.runner.cache import OutcomeCache
 from reviewbot.runner.launch import Workspace
 from reviewbot.runner.process import Worker, WorkerLost
-
-if TYPE_CHECKING:
-    from reviewbot.runner.cache import OutcomeCache
 
 OUT_OF_BUDGET = "the time budget ran out"
 _BACKLOG_PER_WORKER = 12  # Another worker pays for its imports only when this much is waiting.
@@ -41,6 +39,7 @@ class Pool:
         self._prepare = prepare
         self._config = config
         self._deadline = deadline
+        self.is_static = config.static
         self._workspace: Workspace | None = None
         self._cache: OutcomeCache | None = None
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -64,8 +63,7 @@ class Pool:
 
     def submit(self, experiment: Experiment, priority: float) -> None:
         """Lower priorities run first."""
-        if self._config.static:
-            return self._done.put((experiment, {"undecided": "not run (--static)"}))
+        assert not self.is_static
         if self._workspace is None:
             self._open()
         if self._cache and (reply := self._cache.get(experiment.wire)):
@@ -100,8 +98,6 @@ class Pool:
     def _open(self) -> None:
         self._workspace = self._prepare()
         if self._config.cache:
-            from reviewbot.runner.cache import OutcomeCache
-
             self._cache = OutcomeCache(self._workspace)
 
     def _give_up(self) -> str | None:

@@ -124,20 +124,11 @@ class CSharpFile:
 
 def csharp(project: Project, path: str) -> CSharpFile:
     """One file of the project, parsed once. Raises `UnreadableFile`."""
-    parsed = project.model(_parsed_files)
-    if path not in parsed:
-        try:
-            parsed[path] = parse(project.file(path).text)
-        except UnreadableFile as error:
-            parsed[path] = str(error)
-    result = parsed[path]
-    if isinstance(result, str):
-        raise UnreadableFile(result)
-    return result
+    return project.model(_parsed_file, path)
 
 
-def _parsed_files(project: Project) -> dict[str, CSharpFile | str]:
-    return {}
+def _parsed_file(project: Project, path: str) -> CSharpFile:
+    return parse(project.file(path).text)
 
 
 def parse(text: str) -> CSharpFile:

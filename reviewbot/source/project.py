@@ -3,42 +3,55 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Collection, Hashable, Mapping
+from functools import lru_cache, partial
+from typing import Any, TypeVar
 
 from reviewbot.errors import UnreadableFile
 from reviewbot.source.file import SourceFile, suffixes_of
+from reviewbot.source.files import Files, WatchedFiles
 from reviewbot.source.python import Definition, PythonModule
 
 T = TypeVar("T")
 _PARSED_FILES_KEPT = 48
 
 
-class Files(Protocol):
-    """Read access to a tree. Paths are relative, with forward slashes."""
-
-    enclosing_package: tuple[str, ...]
-    """The package that the tree's root is, if the review starts inside one."""
-
-    def paths(self) -> Collection[str]: ...
-    def exists(self, path: str) -> bool: ...
-    def read(self, path: str) -> bytes: ...
-    def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]: ...
-    def mentioning(self, words: Collection[str], suffixes: tuple[str, ...]) -> list[str]: ...
-
-
 class Project:
     """`file` and `python` raise `UnreadableFile`."""
 
     def __init__(self, files: Files, knowledge: Mapping[str, Any]) -> None:
-        self.files = files
+        self.files = WatchedFiles(files)
         self.knowledge = knowledge
-        self.file = lru_cache(_PARSED_FILES_KEPT)(self._file)
-        self.python = lru_cache(_PARSED_FILES_KEPT)(self._python)
-        self.module_of = lru_cache(None)(self._module_of)
-        self._bindings = lru_cache(None)(self._read_bindings)
-        self._models: dict[Callable[[Project], Any], Any] = {}
+        self._memos: dict[Callable[..., Any], Callable[..., tuple[Any, WatchedFiles]]] = {}
+
+    def view(self) -> Project:
+        """The same project, with a record of its own of what is read through it."""
+        view = Project(self.files.tree, self.knowledge)
+        view._memos = self._memos
+        return view
+
+    def model(self, build: Callable[..., T], *arguments: Hashable, kept: int | None = None) -> T:
+        """`build(project, *arguments)`, computed once: the place for what several checks or files share.
+
+        Whoever asks for it depends on all that it reads. `kept` bounds how many of `build`'s results stay in memory.
+        """
+        if build not in self._memos:
+            self._memos[build] = lru_cache(kept)(partial(_built, self, build))
+        value, reader = self._memos[build](*arguments)
+        self.files.borrowed.add(reader)
+        if isinstance(value, UnreadableFile):
+            raise UnreadableFile(*value.args)
+        return value  # type: ignore[no-any-return]
+
+    def file(self, path: str) -> SourceFile:
+        return self.model(Project._file, path, kept=_PARSED_FILES_KEPT)
+
+    def python(self, path: str) -> PythonModule:
+        return self.model(Project._python, path, kept=_PARSED_FILES_KEPT)
+
+    def module_of(self, path: str) -> tuple[str, str]:
+        """The folder to import the file from, and its module name there."""
+        return self.model(Project._module_of, path)
 
     def paths(self, *languages: str) -> list[str]:
         suffixes = suffixes_of(*languages)
@@ -47,12 +60,6 @@ class Project:
     def mentioning(self, words: Collection[str], *languages: str) -> list[str]:
         """The files that hold one of the words. Far quicker than parsing them."""
         return self.files.mentioning(words, suffixes_of(*languages)) if words else []
-
-    def model(self, build: Callable[[Project], T]) -> T:
-        """`build(self)`, computed once: the place for what several checks or files share."""
-        if build not in self._models:
-            self._models[build] = build(self)
-        return self._models[build]  # type: ignore[no-any-return]
 
     def symbol(self, path: str, definition: Definition) -> str:
         """The shortest dotted name under which a package above the file exports the definition."""
@@ -83,6 +90,9 @@ class Project:
         return None
 
     def path_of(self, root: str, module: str) -> str | None:
+        return self.model(Project._path_of, root, module)
+
+    def _path_of(self, root: str, module: str) -> str | None:
         parts = module.split(".")
         inside = self.files.enclosing_package
         if inside and tuple(parts[: len(inside)]) == inside:
@@ -97,7 +107,6 @@ class Project:
         return PythonModule(self.file(path), self.module_of(path)[1], self.knowledge)
 
     def _module_of(self, path: str) -> tuple[str, str]:
-        """The folder to import the file from, and its module name there."""
         *folders, filename = path.split("/")
         stem = filename.partition(".")[0]
         tail = [] if stem == "__init__" else [stem]
@@ -113,7 +122,7 @@ class Project:
             start += 1
         return "/".join(folders[:start]), ".".join([*folders[start:], *tail]) or stem
 
-    def _read_bindings(self, path: str) -> tuple[frozenset[str], Mapping[str, str]]:
+    def _bindings(self, path: str) -> tuple[frozenset[str], Mapping[str, str]]:
         """The top-level names that a file defines, and those that it imports."""
         try:
             module = self.python(path)
@@ -130,9 +139,9 @@ class Project:
         Given the `home` module that is looked for, only the star imports that lead towards it are followed.
         """
         path = self.path_of(root, module)
-        if path and (module, name) not in seen and self._may_bind(path, name):
+        if path and (module, name) not in seen and self.model(Project._may_bind, path, name, kept=4096):
             seen.add((module, name))
-            defined, imports = self._bindings(path)
+            defined, imports = self.model(Project._bindings, path)
             if name in defined:
                 return path, name
             if name in imports:
@@ -152,6 +161,14 @@ class Project:
         except UnreadableFile:
             return False
         return name in text or "import *" in text
+
+
+def _built(project: Project, build: Callable[..., Any], *arguments: Hashable) -> tuple[Any, WatchedFiles]:
+    view = project.view()
+    try:
+        return build(view, *arguments), view.files
+    except UnreadableFile as error:
+        return UnreadableFile(*error.args), view.files  # A copy, without the traceback's frames.
 
 
 def _package(module: str) -> str:
