@@ -4,26 +4,17 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Collection, Iterator
 
 from reviewbot.claims.model import Side
 from reviewbot.markup.examples import examples_in
 from reviewbot.markup.prose import Span
+from reviewbot.syntax import parsed
 
 DOTTED = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)*")
 _PAIRS = {"(": ")", "[": "]", "{": "}"}
 _REFERENCE_ROLES = ("func", "meth", "class", "obj", "attr", "literal", "bare", "block", "code", "data", "any")
 _COMPUTATIONS = (ast.Call, ast.BinOp, ast.UnaryOp, ast.Subscript, ast.Compare, ast.Attribute, ast.BoolOp)
-
-
-def parsed(code: str) -> ast.Module | None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            return ast.parse(code)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return None
 
 
 def side_of(span: Span, variables: Collection[str]) -> Side | None:

@@ -6,9 +6,9 @@ import ast
 import re
 from collections.abc import Collection
 
-from reviewbot.claims.code import parsed
 from reviewbot.claims.model import Condition
 from reviewbot.markup.prose import CODE, Sentence
+from reviewbot.syntax import parsed
 
 OPENER = (
     r"(?:when|whenever|if|with|for|given|using|setting|provided(?: that)?|assuming(?: that)?|as long as"

@@ -8,12 +8,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from reviewbot.claims import phrases
-from reviewbot.claims.code import parsed, side_of, syntax_slip
+from reviewbot.claims.code import side_of, syntax_slip
 from reviewbot.claims.conditions import OPENER, assignments, read_condition
 from reviewbot.claims.model import Condition, Equivalence, Form, Side
 from reviewbot.markup.prose import CODE, Sentence, Span, sentences
 from reviewbot.markup.sections import Sections
 from reviewbot.markup.signatures import signature_lines
+from reviewbot.syntax import parsed
 
 _LONGEST_SENTENCE = 2000
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from reviewbot.errors import UnreadableFile
-from reviewbot.source.attached import dotted
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition, Function
+from reviewbot.syntax import dotted, last_name
 
 _MOVES = ("to", "cuda", "type_as", "register_buffer", "Parameter")
 _DEEPEST = 2
@@ -67,7 +67,7 @@ class Placement:
         calls = [node for node in nodes if isinstance(node, ast.Call)]
         moved: set[ast.AST] = set()
         for call in calls:
-            name = getattr(call.func, "attr", getattr(call.func, "id", ""))
+            name = last_name(call.func)
             if name in _MOVES[:3] and not (
                 name == "to" and all("dtype" in ast.dump(a) for a in call.args + call.keywords)
             ):
@@ -79,7 +79,7 @@ class Placement:
         return any(call not in moved and self._is_bare_factory(call) for call in calls)
 
     def _is_bare_factory(self, call: ast.Call) -> bool:
-        name = dotted(call.func) or ""
+        name = dotted(call.func)
         if name.rpartition(".")[2] not in self._factories or not self._module.absolute(name).startswith("torch."):
             return False
         return not any(
@@ -88,9 +88,9 @@ class Placement:
         )
 
     @cached_property
-    def _kept(self) -> dict[str, set[str | None]]:
+    def _kept(self) -> dict[str, set[str]]:
         """The names under which the module, and each class, keeps tensors that `to()` would not move."""
-        kept: dict[str, set[str | None]] = {
+        kept: dict[str, set[str]] = {
             "": {name for name, value in self._module.constants.items() if self._makes_cpu_tensor([*ast.walk(value)])}
         }
         for definition in self._module.definitions:
@@ -99,7 +99,7 @@ class Placement:
                 stores = (
                     [node for node in nodes if isinstance(node, ast.Assign)] if self._makes_cpu_tensor(nodes) else []
                 )
-                names = {dotted(node.targets[0]) or "" for node in stores}
+                names = {dotted(node.targets[0]) for node in stores}
                 kept[definition.parent.qualname] = {name for name in names if name.startswith("self.")}
         return kept
 
@@ -109,7 +109,7 @@ class Placement:
 
     def _helpers_are_suspect(self, nodes: list[ast.AST], owner: str, depth: int) -> Iterator[bool]:
         for call in (node for node in nodes if isinstance(node, ast.Call)):
-            name = dotted(call.func) or ""
+            name = dotted(call.func)
             look, helper = self, self._functions.get(re.sub(r"^(?:self|cls)(?=\.)", owner, name))
             if not helper and self._follow_imports and name.partition(".")[0] in self._module.imports:
                 try:

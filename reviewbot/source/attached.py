@@ -6,13 +6,7 @@ import ast
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-
-def dotted(node: ast.AST) -> str | None:
-    """`a.b.c` for a name or a chain of attributes."""
-    if isinstance(node, ast.Attribute):
-        owner = dotted(node.value)
-        return owner and f"{owner}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else None
+from reviewbot.syntax import dotted as dotted
 
 
 def attached_docs(statement: ast.stmt, knowledge: Mapping[str, Any]) -> Iterator[tuple[str, ast.expr]]:
@@ -56,10 +50,7 @@ def lent_docs(statements: Iterable[ast.stmt]) -> Iterator[tuple[str, str]]:
     """Each private name whose docstring is assigned to a public one, with that name."""
     for statement in statements:
         if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Attribute):
-            lender, borrower = (
-                (dotted(statement.value) or "").split("."),
-                (dotted(statement.targets[0]) or "").split("."),
-            )
+            lender, borrower = dotted(statement.value).split("."), dotted(statement.targets[0]).split(".")
             if lender[1:] == borrower[1:] == ["__doc__"] and lender[0][0] == "_" != borrower[0][0]:
                 yield lender[0], borrower[0]
 
@@ -76,4 +67,4 @@ def decorator_doc(decorators: Iterable[ast.expr], knowledge: Mapping[str, Any]) 
 
 
 def _attacher(call: ast.Call) -> str:
-    return (dotted(call.func) or "").rpartition(".")[2].lstrip("_")
+    return dotted(call.func).rpartition(".")[2].lstrip("_")

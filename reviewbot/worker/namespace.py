@@ -8,7 +8,7 @@ import importlib.util
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,11 @@ class Binding:
     import_line: str
     exact: bool = True
     """False for a guess: `sum(x)` in a docstring may be notation, and no particular function."""
+
+
+def import_lines(bindings: Iterable[Binding]) -> list[str]:
+    lines = {line for binding in bindings for line in binding.import_line.splitlines()}
+    return sorted(lines, key=lambda line: (line.startswith("from"), line))
 
 
 class Namespace:
@@ -69,6 +74,17 @@ class Namespace:
         found = likely or [library for library in LIBRARIES.values() if importlib.util.find_spec(library.name)]
         return sorted(found, key=lambda library: scores.get(library, ()), reverse=True)
 
+    def libraries_for(self, value: Any) -> list[Library]:
+        """The same, going by the target's signature and docstring."""
+        signature = ""
+        with contextlib.suppress(TypeError, ValueError):
+            signature = str(inspect.signature(value))
+        return self.libraries(f"{signature} {self._target.doc}")
+
+    def is_listed(self, entry: str, *names: str) -> bool:
+        """Whether any of the names matches one of the patterns under this key of the knowledge."""
+        return any(re.fullmatch(pattern, name) for pattern in self.knowledge[entry] for name in names)
+
     def bind(self, name: str, binding: Binding) -> None:
         self.bindings[name] = binding
         self.values[name] = binding.value
@@ -95,12 +111,14 @@ class Namespace:
         self.bind(alias, Binding(value, f"from {home} import {name}" + (f" as {alias}" if alias != name else "")))
         return alias
 
+    def spell_target(self, value: Any, name: str) -> str:
+        """Source for the target, which is reached through its class if it has one."""
+        holder = self.holder()
+        return f"{self.spell(holder)}.{name}" if inspect.isclass(holder) else self.spell(value, name)
+
     def import_lines(self, source: str) -> list[str]:
         used = set(re.findall(r"(?<![\w.])[^\W\d]\w*", source))
-        lines = {
-            line for name, found in self.bindings.items() if name in used for line in found.import_line.splitlines()
-        }
-        return sorted(lines, key=lambda line: (line.startswith("from"), line))
+        return import_lines(binding for name, binding in self.bindings.items() if name in used)
 
     def look_up(self, name: str, *, called: bool, attribute: str = "") -> Binding | None:
         """Finds a name without binding it. A meaning that has the attribute is preferred."""

@@ -13,6 +13,8 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
+from reviewbot.syntax import imported_name
+
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -76,7 +78,7 @@ def _provide_names(module: ModuleType, source: Path, node: ast.AST) -> None:
     missing = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)} - vars(module).keys()
     for statement in _parsed(source).body:
         if isinstance(statement, ast.Import | ast.ImportFrom):
-            bound = {(alias.asname or alias.name).partition(".")[0] for alias in statement.names}
+            bound = {imported_name(alias) for alias in statement.names}
         elif isinstance(statement, ast.Assign):
             bound = {target.id for target in statement.targets if isinstance(target, ast.Name)}
         else:

@@ -17,7 +17,7 @@ from typing import Any
 
 from reviewbot.experiment import Target
 from reviewbot.worker.dependencies import Dependencies
-from reviewbot.worker.offline import offline
+from reviewbot.worker.guard import guarded
 from reviewbot.worker.session import DeviceMissing, ImportFailed, Session, Settings, Undecided
 
 Send = Callable[[dict[str, Any]], None]
@@ -66,7 +66,7 @@ def _answer(request: dict[str, Any], session: Session, send: Send) -> dict[str, 
             gc.enable()
         send({"imported": getattr(task, "TIMEOUTS", 1)})
         # A generated call must not start a download. Scripts and traced commands, which have no target, are the user's.
-        with offline() if target and not getattr(task, "GUARDS_NETWORK", False) else contextlib.nullcontext():
+        with guarded(only_network=True) if target else contextlib.nullcontext():
             data = task.run(session, target, request["arguments"])
         return {"data": data, "volatile": getattr(task, "VOLATILE", False)}
     except ImportFailed as failure:

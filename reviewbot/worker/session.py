@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import platform
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 from reviewbot.experiment import Target
-from reviewbot.worker.libraries import LIBRARIES
+from reviewbot.worker.libraries import LIBRARIES, Library
 from reviewbot.worker.loader import Loader
 
 
@@ -80,6 +81,11 @@ class Session:
             raise Undecided(f"{target.symbol} is not in the code that ran") from None
         return found
 
+    def require_unaltered(self, target: Target, names: Collection[str]) -> None:
+        """An installed build cannot speak for these ops if the change edits their native code."""
+        if altered := self.loader.altered_natively(target.module, names):
+            raise Undecided(f"the change may alter {altered} in native code, which is not built")
+
     @property
     def devices(self) -> list[str]:
         """The devices to give verdicts for. Inputs are always looked for on the CPU first."""
@@ -88,6 +94,11 @@ class Session:
             self._devices = self._working_devices()
             self._probed_with_torch = "torch" in sys.modules
         return self._devices
+
+    def devices_for(self, library: Library) -> list[str]:
+        if devices := [device for device in self.devices if device == "cpu" or library.accelerated]:
+            return devices
+        raise Undecided(f"{library.name} runs only on the CPU")
 
     def _working_devices(self) -> list[str]:
         wanted = self.settings.devices

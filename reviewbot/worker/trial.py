@@ -124,11 +124,21 @@ def _compiled(source: str, mode: str) -> CodeType:
     return compiled
 
 
+def message_of(error: BaseException) -> str:
+    """Without addresses, so that it is the same on every run."""
+    return re.sub(r"0x[0-9a-f]{6,}", "0x...", str(error).strip())
+
+
+def one_line(error: BaseException, limit: int = 150) -> str:
+    """Its class and the start of its message, for the reason of an undecided claim."""
+    return f"{type(error).__name__}: {(message_of(error) or 'no message').splitlines()[0][:limit]}"
+
+
 def _failure(error: Exception, in_setup: bool) -> Failure:
     frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
     filename = frame.f_code.co_filename
     explicit = filename != _FILENAME and linecache.getline(filename, line).lstrip().startswith(("raise", "assert"))
     missing = (error.obj, error.name) if isinstance(error, AttributeError) and error.name else None
-    message = re.sub(r"0x[0-9a-f]{6,}", "0x...", str(error).strip().partition("\n")[0])[:300]
+    message = message_of(error).partition("\n")[0][:300]
     raised_in = frame.f_globals.get("__name__", "") if explicit else ""
     return Failure(type(error).__name__, message, in_setup, filename == _FILENAME, raised_in, missing)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from reviewbot.markup.examples import Example
+from reviewbot.syntax import parsed_or_error
 
 _DIRECTIVE = re.compile(r"#\s*x?doctest\s*:(.*)")
 _OPTION = re.compile(r"([+-])\s*([A-Z_]+)(?:\(([^)]*)\))?")
@@ -45,23 +45,13 @@ class Step:
     ignore_output: bool = False
 
 
-def parsed(source: str) -> ast.Module | str:
-    """The tree, or what is wrong."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(source) if len(source) <= _MOST_CHARACTERS else "it is too long"
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        return str(getattr(error, "msg", "it cannot be parsed"))
-
-
 def steps_of(doc: str, examples: Sequence[Example], outside: Mapping[str, str]) -> Iterator[Step]:
     """One for each example. `outside` maps patterns of source to what such source needs."""
     standing: dict[str, str] = {}
     remarks, position = "", 0
     for example in examples:
         source, shown = example.source, example.output
-        tree = parsed(source)
+        tree = parsed_or_error(source) if len(source) <= _MOST_CHARACTERS else "it is too long"
         is_remark = isinstance(tree, ast.Module) and not tree.body
         options = dict(standing)
         for sign, name, argument in _OPTION.findall(" ".join(_DIRECTIVE.findall(source))):

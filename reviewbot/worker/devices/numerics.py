@@ -107,7 +107,7 @@ def _arrays(result: Snapshot | None, path: str = "{}") -> Iterator[tuple[str, Nu
 
 
 def _involves(op: Op, entry: str) -> bool:
-    return any(re.fullmatch(pattern, word) for pattern in op.namespace.knowledge[entry] for word in op.words)
+    return op.namespace.is_listed(entry, *op.words)
 
 
 def _may_race(op: Op, sample: Sample) -> bool:
@@ -119,7 +119,7 @@ def _has_one_answer(op: Op, result: Numbers, dtype: str) -> bool:
     discrete = not re.search("float|complex", result.dtype or type(next(iter(result.values), 0)).__name__)
     if discrete and (dtype in DTYPES[1:] or _involves(op, "tie-ops")):
         return False
-    is_uninitialised = any(re.fullmatch(p, op.api.name) for p in op.namespace.knowledge["uninitialised-ops"])
+    is_uninitialised = op.namespace.is_listed("uninitialised-ops", op.api.name)
     speaks_of_gpu = result.dtype is None and re.search(r"cuda|cpu|device|ptr|pinned|shared|storage", op.api.name)
     return not (is_uninitialised or speaks_of_gpu or _involves(op, "non-unique-ops") or _involves(op, "pivoting-ops"))
 

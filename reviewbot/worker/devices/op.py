@@ -14,28 +14,27 @@ from functools import cached_property
 from reviewbot.experiment import Target
 from reviewbot.worker.inputs.api import RECEIVER, Api, Form
 from reviewbot.worker.inputs.calls import Inputs
-from reviewbot.worker.inputs.sampler import Sampler
 from reviewbot.worker.inputs.values import Build, Literal, Sample, arrays_in, with_float_dtype
 from reviewbot.worker.libraries import LIBRARIES
 from reviewbot.worker.namespace import Namespace
 from reviewbot.worker.session import Session, Undecided
 from reviewbot.worker.trial import Code, Run, Trial
 
-_TRIES, _TRIES_PER_EXAMPLE = 300, 40
+_TRIES = 300
 _MOST_FORMS = 2
 
 
 class Op:
     """Unlike a claim's set-up, this one never moves the default device, which would hide a misplaced tensor."""
 
-    def __init__(self, session: Session, namespace: Namespace, api: Api, spelt: str, form: Form) -> None:
+    def __init__(self, session: Session, namespace: Namespace, api: Api, form: Form) -> None:
         self.namespace = namespace
         self.api = api
         self.tree = session.settings.tree
         self.is_module = api.owner is not None and issubclass(api.owner, sys.modules["torch"].nn.Module)
         self.inputs = Inputs(namespace)
         self._form = form
-        self._call = self.inputs.call_of(api, spelt, form, fix=["device"])
+        self._call = self.inputs.call_of(api, api.spelt(namespace), form, fix=["device"])
         self._device_names = [name for name in ("device", f"{RECEIVER}_device") if name in self.inputs.variables]
         for name in self._device_names:
             self.inputs.fix(name, '"cpu"')
@@ -54,14 +53,8 @@ class Op:
         def works(sample: Sample) -> bool:
             return self._is_movable(sample) and self.run(with_float_dtype(sample, "float32"), "cpu").failure is None
 
-        found: list[Sample] = []
-        inputs = self.inputs
-        for variables in itertools.chain([inputs.variables], inputs.from_examples([(self.api, self._form)])):
-            tries = _TRIES if variables is inputs.variables else _TRIES_PER_EXAMPLE
-            found += Sampler(variables, inputs.optional, LIBRARIES["torch"], seed).search(works, wanted, tries)
-            if len(found) * 2 >= wanted:
-                break
-        return [with_float_dtype(sample, "float32") for sample in found[:wanted]]
+        found = self.inputs.search(LIBRARIES["torch"], seed, works, wanted, _TRIES, [(self.api, self._form)])
+        return [with_float_dtype(sample, "float32") for sample in itertools.islice(found, wanted)]
 
     def _is_movable(self, sample: Sample) -> bool:
         """An object that is built from no tensor may hold some that only its user could move."""
@@ -96,16 +89,12 @@ class Op:
 
 def ops_of(session: Session, target: Target) -> Iterator[Op]:
     """One for each of its first few forms."""
-    value, name = session.load(target), target.symbol.rpartition(".")[2]
-    namespace = Namespace(session, target)
+    api, namespace = Api.load(session, target)
     namespace.use_library(LIBRARIES["torch"])
     holder = namespace.holder()
-    api = Api.of(value, name, holder, target.doc)
-    if not callable(value) or inspect.isclass(value) or inspect.isabstract(holder):
+    if api.is_property or inspect.isclass(api.value) or inspect.isabstract(holder):
         raise Undecided("it cannot be called on its own")
-    if api.owner and name in ("forward", "__call__"):
+    if api.owner and api.name in ("forward", "__call__"):
         api = Api.of(holder, holder.__name__).instance_call() or replace(api, name="__call__")
-    is_member = inspect.isclass(holder)
-    spelt = f"{namespace.spell(holder)}.{name}" if is_member else namespace.spell(value, name)
     for form in api.forms[:_MOST_FORMS]:
-        yield Op(session, namespace, api, spelt, form)
+        yield Op(session, namespace, api, form)

@@ -16,6 +16,7 @@ from reviewbot.worker.devices import pretend
 from reviewbot.worker.devices.op import Op
 from reviewbot.worker.inputs.values import Sample
 from reviewbot.worker.libraries import seed_everything
+from reviewbot.worker.trial import one_line
 
 MIXED = re.compile(
     r"same device|different devices|two devices|expected device|Device Propagation|to be on (?:GPU|cuda)"
@@ -61,7 +62,7 @@ def try_on_fake(op: Op, sample: Sample) -> Misplaced | str | None:
             result = eval(op.source(sample), scope)
     except Exception as error:
         if not MIXED.search(str(error)):
-            return f"{type(error).__name__}: {str(error).partition(chr(10))[0][:100]}"
+            return one_line(error)
         stack = tracker.places(traceback.walk_tb(error.__traceback__))
         if isinstance(error, TypeError):
             return Misplaced("numpy", None, stack)

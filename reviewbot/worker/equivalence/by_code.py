@@ -10,9 +10,9 @@ from dataclasses import replace
 
 from reviewbot.claims.model import Equivalence
 from reviewbot.markup.signatures import Parameter
-from reviewbot.worker.equivalence.by_name import spell_target
+from reviewbot.syntax import dotted
 from reviewbot.worker.equivalence.plan import Broken, Plan, Render, nearest_names
-from reviewbot.worker.equivalence.program import Program, dotted
+from reviewbot.worker.equivalence.program import Program
 from reviewbot.worker.equivalence.resolve import resolve
 from reviewbot.worker.inputs.api import RECEIVER, Api, Form
 from reviewbot.worker.inputs.calls import Call, Inputs
@@ -81,14 +81,8 @@ class _Planner:
         words = " ".join([*condition.predicates, condition.unread, *condition.inputs])
         named = {*right.free_names, *condition.bindings, *re.findall(r"\w+", words)}
         on_self = {chain.split(".")[1].lstrip("_") for chain in right.chains(RECEIVER) if "." in chain}
-        spelt = "" if self._target.owner else spell_target(self._target, self._namespace)
-        call = inputs.call_of(
-            self._target,
-            spelt,
-            self._form,
-            (),
-            named | (on_self if self._forward else on_self - self._parameters.keys()),
-        )
+        fixed = named | (on_self if self._forward else on_self - self._parameters.keys())
+        call = inputs.call_of(self._target, self._target.spelt(self._namespace), self._form, (), fixed)
         others = [name for name in right.free_names if name not in inputs.variables]
         if isinstance(call.callee, Call) and any(name == RECEIVER or self._is_attribute(name) for name in others):
             inputs.built[RECEIVER], call = call.callee, replace(call, callee=RECEIVER)

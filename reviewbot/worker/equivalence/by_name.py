@@ -22,8 +22,7 @@ from reviewbot.worker.trial import Code
 def plans_by_name(claim: Equivalence, target: Api, namespace: Namespace) -> Iterator[Plan]:
     left, left_spelt = _callable(claim.left, "left", claim, target, namespace) if claim.left else (target, "")
     right, right_spelt = _callable(claim.right, "right", claim, left, namespace)
-    if not left_spelt and not left.owner:
-        left_spelt = spell_target(target, namespace)
+    left_spelt = left_spelt or left.spelt(namespace)
     if left.owner and right.owner and not issubclass(left.owner, right.owner) and not library_of_class(right.owner):
         raise Undecided(f"{claim.right.code} belongs to another class")
     if left.owner and right.owner and left.name == right.name and issubclass(left.owner, right.owner):
@@ -53,10 +52,7 @@ def plans_by_name(claim: Equivalence, target: Api, namespace: Namespace) -> Iter
 
 
 def spell_target(target: Api, namespace: Namespace) -> str:
-    holder = namespace.holder()
-    if inspect.isclass(holder):
-        return f"{namespace.spell(holder)}.{target.name}"
-    return namespace.spell(target.value, target.name)
+    return namespace.spell_target(target.value, target.name)
 
 
 def _callable(side: Side, which: str, claim: Equivalence, neighbour: Api, namespace: Namespace) -> tuple[Api, str]:

@@ -8,9 +8,9 @@ from collections.abc import Collection
 
 from reviewbot.claims.model import Equivalence
 from reviewbot.markup.signatures import Parameter
-from reviewbot.worker.equivalence.by_name import spell_target
+from reviewbot.syntax import dotted
 from reviewbot.worker.equivalence.plan import Plan
-from reviewbot.worker.equivalence.program import Program, dotted
+from reviewbot.worker.equivalence.program import Program
 from reviewbot.worker.equivalence.resolve import resolve
 from reviewbot.worker.inputs.api import RECEIVER, Api
 from reviewbot.worker.inputs.calls import Call, Inputs
@@ -35,8 +35,8 @@ def plan_by_reference(claim: Equivalence, target: Api, namespace: Namespace) -> 
         inputs.has_modules = True
         call = Call(instance, inputs.add(forward, forward.forms[0], ()))
     else:
-        spelt = "" if target.owner else spell_target(target, namespace)
-        call = inputs.call_of(target, spelt, target.forms[0], [name for name in own if inputs.may_vary(name)])
+        varied = [name for name in own if inputs.may_vary(name)]
+        call = inputs.call_of(target, target.spelt(namespace), target.forms[0], varied)
     for name in Program(source).free_names:
         if name not in inputs.variables and name != _NAME and not _is_global(name, target, namespace):
             if not any(parameter.name == name for form in target.forms for parameter in form):

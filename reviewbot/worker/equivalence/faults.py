@@ -11,7 +11,6 @@ from reviewbot.worker.equivalence.judge import Comparison, Judge
 from reviewbot.worker.equivalence.plan import SYNONYMS, Broken, nearest_names
 from reviewbot.worker.equivalence.program import Program
 from reviewbot.worker.equivalence.search import Evidence, is_call_mismatch, smallest
-from reviewbot.worker.inputs.sampler import Sampler
 from reviewbot.worker.inputs.values import Build, Sample
 from reviewbot.worker.namespace import Namespace
 from reviewbot.worker.trial import Code, Failure, Run, Trial
@@ -112,11 +111,10 @@ def never_runs(evidence: Evidence, seed: int) -> Fault | None:
 
 
 def _left_failures(judge: Judge, seed: int) -> list[Comparison]:
-    inputs = judge.plan.inputs
-    sampler = Sampler(inputs.variables, inputs.optional, judge.library, seed)
-    samples = sampler.search(
-        lambda sample: judge.trial(sample).run(judge.plan.right(sample)).result is not None, _ENOUGH_FAILURES, 200
-    )
+    def right_works(sample: Sample) -> bool:
+        return judge.trial(sample).run(judge.plan.right(sample)).result is not None
+
+    samples = judge.plan.inputs.search(judge.library, seed, right_works, _ENOUGH_FAILURES, 200, enough=lambda: True)
     return [comparison for sample in samples if (comparison := judge.compare(sample)).status == "left-fails"]
 
 

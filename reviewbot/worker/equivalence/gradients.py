@@ -10,7 +10,6 @@ from reviewbot.worker.compare import Group, Numbers, assertion, describe, differ
 from reviewbot.worker.equivalence.faults import Fault
 from reviewbot.worker.equivalence.judge import Judge
 from reviewbot.worker.equivalence.search import Evidence
-from reviewbot.worker.inputs.shrink import shrink
 from reviewbot.worker.inputs.values import Array, Sample, arrays_in, in_double_precision, map_arrays
 from reviewbot.worker.trial import Code, Run, Trial
 
@@ -53,7 +52,7 @@ def _smallest(judge: Judge, sample: Sample, device: str, fault: Fault) -> Sample
         )
         return bool(again and again["message"].count("raises") == fault["message"].count("raises"))
 
-    return shrink(sample, judge.plan.inputs.variables, judge.plan.inputs.optional, fails_alike)
+    return judge.plan.inputs.shrink(sample, fails_alike)
 
 
 def _gives_tensors(run: Run) -> bool:

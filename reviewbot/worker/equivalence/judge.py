@@ -51,17 +51,13 @@ class Judge:
         self.library = library
         self._target = target
         self.doc = target.doc
-        claim, knowledge = plan.claim, plan.inputs.namespace.knowledge
+        claim, namespace = plan.claim, plan.inputs.namespace
         sides = filter(None, (claim.left, claim.right))
         self.words = {target.name, *(name for side in sides for name in side.called)}
         """The names of the ops that take part."""
-
-        def involves(entry: str) -> bool:
-            return any(re.fullmatch(pattern, word) for pattern in knowledge[entry] for word in self.words)
-
-        self._compares_values = not involves("uninitialised-ops")
-        self._breaks_ties = involves("tie-ops")
-        self.is_non_unique = involves("non-unique-ops")
+        self._compares_values = not namespace.is_listed("uninitialised-ops", *self.words)
+        self._breaks_ties = namespace.is_listed("tie-ops", *self.words)
+        self.is_non_unique = namespace.is_listed("non-unique-ops", *self.words)
         in_place = target.name.endswith("_") or re.search(
             r"(?i)\bin[- ]?place\b|\bmodif|\boverwrit|\bmutat", target.doc
         )

@@ -7,15 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from reviewbot.syntax import dotted, imported_name
 from reviewbot.worker.session import Undecided
 from reviewbot.worker.trial import Code
-
-
-def dotted(node: ast.AST) -> str:
-    """`a.b.c` for a name or a chain of attributes, else nothing."""
-    if isinstance(node, ast.Attribute):
-        return (owner := dotted(node.value)) and f"{owner}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else ""
 
 
 @dataclass(frozen=True)
@@ -39,7 +33,7 @@ class Program:
             nodes = list(ast.walk(statement))
             stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
             stored |= {n.arg for n in nodes if isinstance(n, ast.arg)}
-            stored |= {(n.asname or n.name).partition(".")[0] for n in nodes if isinstance(n, ast.alias)}
+            stored |= {imported_name(n) for n in nodes if isinstance(n, ast.alias)}
             stored |= {n.name for n in nodes if isinstance(n, ast.FunctionDef)}
             targets = [t for t in getattr(statement, "targets", [getattr(statement, "target", None)]) if t]
             assigned = {

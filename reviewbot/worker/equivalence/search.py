@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,6 @@ from reviewbot.finding import SEVERITY_RANK
 from reviewbot.worker.equivalence.judge import Comparison, Judge
 from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.sampler import TRIES, Sampler
-from reviewbot.worker.inputs.shrink import shrink
 from reviewbot.worker.inputs.values import Array, Literal, Sample, arrays_in, map_arrays, with_float_dtype
 from reviewbot.worker.trial import Failure, Run
 
@@ -87,15 +85,13 @@ def gather(judge: Judge, seed: int, wanted: int) -> Evidence:
         latest[:] = [run] if run and run.result else []
         return bool(latest)
 
-    # Examples are the slower source, so they are read only when the blind search finds too little.
-    for variables in itertools.chain([inputs.variables], inputs.from_examples(judge.plan.examples)):
-        tries = TRIES if variables is inputs.variables else TRIES // 6
-        for sample in Sampler(variables, inputs.optional, judge.library, seed).search(left_works, wanted, tries):
-            evidence.add(judge.compare(sample, left=latest[0]))
-            if evidence.is_settled or judge.plan.unknown:
-                return evidence
-        if len(evidence.agreed) >= _CONTROLS:
-            break
+    def enough() -> bool:
+        return len(evidence.agreed) >= _CONTROLS
+
+    for sample in inputs.search(judge.library, seed, left_works, wanted, TRIES, judge.plan.examples, enough):
+        evidence.add(judge.compare(sample, left=latest[0]))
+        if evidence.is_settled or judge.plan.unknown:
+            return evidence
     if evidence.left_ran and not evidence.right_ran:
         evidence.right_ran = _runs_outside_the_hints(judge, seed)
     _vary_controls(evidence)
@@ -138,7 +134,7 @@ def smallest(judge: Judge, failing: Comparison) -> Comparison:
             best = again
         return alike
 
-    shrink(failing.sample, judge.plan.inputs.variables, judge.plan.inputs.optional, fails_alike)
+    judge.plan.inputs.shrink(failing.sample, fails_alike)
     return best
 
 

@@ -6,13 +6,12 @@ import builtins
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from reviewbot.claims.examples.printed import is_data, is_reordering, mismatch, outline
 from reviewbot.finding import Severity
 from reviewbot.worker.examples.run import Result
 from reviewbot.worker.examples.script import Statement
-from reviewbot.worker.namespace import Binding
+from reviewbot.worker.namespace import Binding, Namespace
 
 _OF_THE_MACHINE = {"OSError", "MemoryError", "EOFError", "SystemExit", "KeyboardInterrupt", "RecursionError"}
 
@@ -29,10 +28,11 @@ class Fault:
 class Judge:
     """`verdict` gives a fault, the reason why nothing can be said, or None for a step that is right."""
 
-    def __init__(self, symbol: str, assumed: Mapping[str, Binding], knowledge: Mapping[str, Any]) -> None:
+    def __init__(self, symbol: str, assumed: Mapping[str, Binding], namespace: Namespace) -> None:
         self._package, *self._own_names = symbol.split(".")
         self._assumed = assumed
-        self._knowledge = knowledge
+        self._namespace = namespace
+        self._knowledge = namespace.knowledge
 
     def verdict(self, statement: Statement, result: Result) -> Fault | str | None:
         step = statement.step
@@ -103,7 +103,7 @@ class Judge:
         if step.varies:
             return "its output is said to vary"
         if found.kind in ("values", "text"):
-            if self._involves("non-unique-ops", result):
+            if self._namespace.is_listed("non-unique-ops", *result.words):
                 return "its result is unique only up to signs or order"
             unordered = "{" in result.printed or "sorted=False" in step.source
             if unordered and is_reordering(step.shown, result.printed):
@@ -111,6 +111,3 @@ class Judge:
         severity = "warning" if found.severity == "error" and result.chance else found.severity
         evidence = re.sub(r"0x\w+", "", result.printed) if by_values else outline(result.printed)
         return Fault(found.kind, severity, evidence, by_values)
-
-    def _involves(self, entry: str, result: Result) -> bool:
-        return any(re.fullmatch(pattern, word) for pattern in self._knowledge[entry] for word in result.words)

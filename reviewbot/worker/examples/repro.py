@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from reviewbot.worker.examples.judge import Fault
 from reviewbot.worker.examples.run import Result
 from reviewbot.worker.examples.script import Statement
-from reviewbot.worker.namespace import Binding
+from reviewbot.worker.namespace import Binding, import_lines
 
 
 def reproducer(ran: Sequence[tuple[Statement, Result]], fault: Fault, assumed: Mapping[str, Binding]) -> str:
@@ -27,8 +27,7 @@ def reproducer(ran: Sequence[tuple[Statement, Result]], fault: Fault, assumed: M
         if step.binds & (needed | {"*"}) or changes or is_setting or shares_seed or kept_value:
             lines.append(f"_ = {ast.unparse(kept_value)}" if kept_value else step.step.source)
             needed = (needed - {"_"} if kept_value else needed) | step.reads
-    imports = {line for name in needed & assumed.keys() for line in assumed[name].import_line.splitlines()}
-    header = sorted(imports, key=lambda line: (line.startswith("from"), line))
+    header = import_lines(assumed[name] for name in needed & assumed.keys())
     return "\n".join([*header, "", *reversed(lines), _ending(statement, result, fault), ""]).lstrip()
 
 

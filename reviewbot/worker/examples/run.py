@@ -14,9 +14,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from reviewbot.worker.examples.guard import guard
 from reviewbot.worker.examples.script import Statement
+from reviewbot.worker.guard import guarded
 from reviewbot.worker.libraries import LIBRARIES, loaded
+from reviewbot.worker.trial import message_of
 
 _FILENAME = "<example>"
 _MOST_PRINTED = 60_000
@@ -148,7 +149,7 @@ class Run:
                     output.write(echoes[-1])
 
         prompt, sys.displayhook = sys.displayhook, echo
-        with guard().watching() as refused, contextlib.redirect_stdout(output):
+        with guarded() as refused, contextlib.redirect_stdout(output):
             try:
                 for node in statement.tree.body:
                     exec(compile(ast.Interactive([node]), _FILENAME, "single", dont_inherit=True), self._scope)
@@ -179,10 +180,9 @@ class Run:
 
 def _failure(error: BaseException) -> Result:
     frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
-    lines = re.sub(r"0x[0-9a-f]{6,}", "0x...", str(error).strip())
     return Result(
         raised=[cls.__name__ for cls in type(error).__mro__],
-        message=lines[:1000],
+        message=message_of(error)[:1000],
         direct=frame.f_code.co_filename == _FILENAME,
         missing_module=(error.name or "?") if isinstance(error, ImportError) else "",
     )

@@ -15,7 +15,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from reviewbot.claims.examples.steps import Step, parsed
+from reviewbot.claims.examples.steps import Step
+from reviewbot.syntax import imported_name, last_name, parsed
 from reviewbot.worker.namespace import Binding, Namespace
 
 _PLAIN_MODULES = ("collections", "typing", "os", "sys", "io", "re", "random", "warnings", "tempfile", "dataclasses")
@@ -27,8 +28,7 @@ class Statement:
 
     @cached_property
     def tree(self) -> ast.Module:
-        tree = parsed(self.step.source)
-        return tree if isinstance(tree, ast.Module) else ast.Module([], [])
+        return parsed(self.step.source) or ast.Module([], [])
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
@@ -52,7 +52,7 @@ class Statement:
             if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
                 names.add(node.id)
             elif isinstance(node, ast.alias):
-                names.add(node.asname or node.name.partition(".")[0])
+                names.add(imported_name(node))
             elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
                 names.add(node.name)
         return names
@@ -61,7 +61,7 @@ class Statement:
     def calls(self) -> list[tuple[str, bool]]:
         """The last name of each callee, and whether it is given arguments."""
         calls = [node for node in self.nodes if isinstance(node, ast.Call)]
-        return [(_last_name(call.func), bool(call.args or call.keywords)) for call in calls]
+        return [(last_name(call.func), bool(call.args or call.keywords)) for call in calls]
 
     @property
     def expression(self) -> ast.expr | None:
@@ -76,11 +76,10 @@ class Statement:
     def asks_only_for(self, pattern: str) -> bool:
         """Whether it shows nothing but attributes or calls of such names, as `x.shape, len(y)` does."""
         shown = self.expression
-        is_print = isinstance(shown, ast.Call) and _last_name(shown.func) == "print"
+        is_print = isinstance(shown, ast.Call) and last_name(shown.func) == "print"
         parts = shown.args if is_print else shown.elts if isinstance(shown, ast.Tuple) else [shown]  # type: ignore[union-attr]
         return all(
-            isinstance(part, ast.Attribute | ast.Call)
-            and re.fullmatch(pattern, _last_name(getattr(part, "func", part)))
+            isinstance(part, ast.Attribute | ast.Call) and re.fullmatch(pattern, last_name(getattr(part, "func", part)))
             for part in parts
         )
 
@@ -89,10 +88,6 @@ class Statement:
         """Why it is not to be run."""
         failed = (condition for condition in self.step.requires if not _holds(condition))
         return self.step.skip or next((f"it requires {condition}" for condition in failed if self.tree.body), "")
-
-
-def _last_name(node: ast.AST) -> str:
-    return str(getattr(node, "attr", getattr(node, "id", "")))
 
 
 def _holds(condition: str) -> bool:

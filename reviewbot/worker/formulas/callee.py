@@ -12,6 +12,7 @@ from typing import Any
 from reviewbot.experiment import Target
 from reviewbot.markup.signatures import Parameter, signature_lines
 from reviewbot.worker.inputs.api import RECEIVER, Api, Form
+from reviewbot.worker.inputs.calls import argument_list
 from reviewbot.worker.inputs.hints import Hint, literal_or_none
 from reviewbot.worker.libraries import library_of_class
 from reviewbot.worker.namespace import Namespace
@@ -130,14 +131,14 @@ class Callee:
     def statements(self, given: Mapping[str, str]) -> tuple[list[str], str]:
         """What must run before the call, and the call. `given` has source for the arguments to pass."""
         if self._api.owner and not self._constructor:
-            return [], f"{given[RECEIVER]}.{self.name}({_listed(self._form[1:], given)})"
+            return [], f"{given[RECEIVER]}.{self.name}({argument_list(self._form[1:], given)})"
         if not self._constructor:
-            return [], f"{self._spelled}({_listed(self._form, given)})"
-        setup = [f"module = {self._spelled}({_listed(self._setup, given)})"]
+            return [], f"{self._spelled}({argument_list(self._form, given)})"
+        setup = [f"module = {self._spelled}({argument_list(self._setup, given)})"]
         learned = [name for name in given if name.startswith(LEARNED)]
         setup += [f"module.{name.removeprefix(LEARNED)}.data.fill_({given[name]})" for name in learned]
         method = "" if self._api.name == "__call__" and "__call__" in dir(self._api.owner) else f".{self._method}"
-        return setup, f"module{method}({_listed(self._form, given)})"
+        return setup, f"module{method}({argument_list(self._form, given)})"
 
     @property
     def _method(self) -> str:
@@ -146,18 +147,14 @@ class Callee:
     def _spell(self) -> str:
         if self._constructor:
             return self.namespace.spell(self._constructor.value)
-        holder = self.namespace.holder()
-        if inspect.isclass(holder):
-            return "" if self._api.owner else f"{self.namespace.spell(holder)}.{self.name}"
-        return self.namespace.spell(self._api.value, self.name)
+        return self._api.spelt(self.namespace)
 
     def _arguments(self) -> Iterator[Argument]:
         knowledge = self.namespace.knowledge
-        untouched = re.compile("|".join(knowledge["untouched-parameters"]))
         for api, form in ((self._api, self._form), (self._constructor, self._setup)):
             for parameter in form:
                 optional = parameter.default is not None or parameter.keyword_only
-                if api and not (optional and untouched.fullmatch(parameter.name)):
+                if api and not (optional and self.namespace.is_listed("untouched-parameters", parameter.name)):
                     yield self._argument(api, parameter, first=api is self._api and parameter is form[0])
         if self._constructor and re.search(r"(?i)learn|trainable", self.doc):
             yield from (Argument(LEARNED + name, ("float",), "None", Hint()) for name in knowledge["formula-learned"])
@@ -195,16 +192,3 @@ def _form_of(api: Api) -> Form:
     written = list(signature_lines(api.doc, api.name)) if is_object else []
     form = written[-1].parameters if written else api.forms[0]
     return tuple(parameter for parameter in form if not parameter.stars)
-
-
-def _listed(form: Form, given: Mapping[str, str]) -> str:
-    parts, in_order = [], True
-    for parameter in form:
-        if parameter.name not in given:
-            in_order = False
-        elif in_order and not parameter.keyword_only and (parameter.default is None or parameter.positional_only):
-            parts.append(given[parameter.name])
-        else:
-            in_order = False
-            parts.append(f"{parameter.name}={given[parameter.name]}")
-    return ", ".join(parts)

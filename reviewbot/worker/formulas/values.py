@@ -16,6 +16,7 @@ from reviewbot.worker.formulas.program import Program, Sample
 from reviewbot.worker.formulas.reading import COUNT, INDEX, Reading
 from reviewbot.worker.formulas.samples import Domain
 from reviewbot.worker.libraries import seed_everything
+from reviewbot.worker.trial import one_line
 
 RELATIVE, ABSOLUTE = 1e-4, 1e-5
 _CLEARLY = 4
@@ -96,8 +97,7 @@ class Comparison:
         except MemoryError:
             raise
         except Exception as error:
-            cause = re.sub(r"0x[0-9a-f]{6,}", "0x...", str(error).strip().partition("\n")[0])[:120]
-            self.tally.failure = self.tally.failure or f"{type(error).__name__}: {cause}"
+            self.tally.failure = self.tally.failure or one_line(error)
             return None
         self.tally.calls += 1
         if not all(isinstance(value, int | float) for value in actual):

@@ -11,11 +11,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from reviewbot.experiment import Target
 from reviewbot.markup.sections import Sections, parse_sections
 from reviewbot.markup.signatures import Parameter, signature_lines
 from reviewbot.worker.inputs.hints import Hint, constrained, hint_for, mentions
 from reviewbot.worker.libraries import LIBRARIES, library_of_class
 from reviewbot.worker.namespace import Namespace
+from reviewbot.worker.session import Session, Undecided
 
 Form = tuple[Parameter, ...]
 RECEIVER = "self"
@@ -41,6 +43,20 @@ class Api:
         return cls(
             value, name, doc or (inspect.cleandoc(own) if isinstance(own, str) else ""), holder if unbound else None
         )
+
+    @classmethod
+    def load(cls, session: Session, target: Target) -> tuple[Api, Namespace]:
+        """The reviewed callable or property, with the names around it."""
+        value, namespace = session.load(target), Namespace(session, target)
+        api = cls.of(value, target.symbol.rpartition(".")[2], namespace.holder(), target.doc)
+        if not (callable(value) or api.owner):
+            raise Undecided("it documents a value, not a callable")
+        session.require_unaltered(target, [api.name])
+        return api, namespace
+
+    def spelt(self, namespace: Namespace) -> str:
+        """Source for the reviewed callable. An instance method has none: it is reached through its receiver."""
+        return "" if self.owner else namespace.spell_target(self.value, self.name)
 
     @property
     def is_property(self) -> bool:

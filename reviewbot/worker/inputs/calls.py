@@ -2,17 +2,40 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from reviewbot.worker.inputs.api import RECEIVER, Api, Form
 from reviewbot.worker.inputs.examples import example_calls
 from reviewbot.worker.inputs.hints import Hint
+from reviewbot.worker.inputs.sampler import TRIES, Sampler
+from reviewbot.worker.inputs.shrink import shrink
 from reviewbot.worker.inputs.values import Sample, arrays_in
 from reviewbot.worker.libraries import Library, library_of_class
 from reviewbot.worker.namespace import Namespace
 from reviewbot.worker.trial import Trial
+
+
+def argument_list(form: Form, given: Mapping[str, str]) -> str:
+    """Source for a call's arguments, from source for each by name."""
+    return ", ".join(itertools.chain(*_arguments(form, given)))
+
+
+def _arguments(form: Form, given: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    """Required ones go by position for as long as none is left out, since readers know them that way."""
+    positional, keywords, gap = [], [], False
+    for parameter in form:
+        if parameter.name not in given:
+            gap = True
+        elif parameter.stars:
+            positional.append(f"*{given[parameter.name]}")
+        elif not (gap or parameter.keyword_only) and (parameter.default is None or parameter.positional_only):
+            positional.append(given[parameter.name])
+        else:
+            keywords.append(f"{parameter.name}={given[parameter.name]}")
+    return positional, keywords
 
 
 @dataclass(frozen=True)
@@ -28,17 +51,12 @@ class Call:
     def source(self, present: Collection[str]) -> str:
         callee = self.callee if isinstance(self.callee, str) else self.callee.source(present)
         fixed = {text.partition("=")[0] for text in self.extra if re.match(r"\w+=", text)}
-        positional, keywords, gap = [], [], False
-        for parameter in self.form:
-            name = self.variables.get(parameter.name, parameter.name)
-            if name not in present or parameter.name in fixed:
-                gap = True
-            elif parameter.stars:
-                positional.append(f"*{name}")
-            elif not (gap or parameter.keyword_only) and (parameter.default is None or parameter.positional_only):
-                positional.append(name)
-            else:
-                keywords.append(f"{parameter.name}={name}")
+        given = {
+            parameter.name: name
+            for parameter in self.form
+            if (name := self.variables.get(parameter.name, parameter.name)) in present and parameter.name not in fixed
+        }
+        positional, keywords = _arguments(self.form, given)
         extra = sorted(self.extra, key=lambda text: bool(re.match(r"\w+=", text)))
         return callee if self.is_property else f"{callee}({', '.join([*positional, *extra, *keywords])})"
 
@@ -100,7 +118,34 @@ class Inputs:
         constructor = Call(spelt, self.add(api, tuple(p for p in form if not p.stars), vary, fix))
         return Call(constructor, self.add(forward, forward.forms[0], vary, fix))
 
-    def from_examples(self, callables: Sequence[tuple[Api, Form]]) -> Iterator[dict[str, Hint]]:
+    def search(
+        self,
+        library: Library,
+        seed: int,
+        works: Callable[[Sample], bool],
+        wanted: int,
+        tries: int = TRIES,
+        examples: Sequence[tuple[Api, Form]] = (),
+        enough: Callable[[], bool] | None = None,
+    ) -> Iterator[Sample]:
+        """Yields samples, each right after `works` has accepted it.
+
+        The docstrings of `examples` are the slower source. They are read only until there are `enough` samples, which
+        by default is half of those wanted.
+        """
+        found = 0
+        for variables in itertools.chain([self.variables], self._from_examples(examples)):
+            allowed = tries if variables is self.variables else tries // 6
+            for sample in Sampler(variables, self.optional, library, seed).search(works, wanted, allowed):
+                found += 1
+                yield sample
+            if enough() if enough else found * 2 >= wanted:
+                return
+
+    def shrink(self, sample: Sample, fails: Callable[[Sample], bool]) -> Sample:
+        return shrink(sample, self.variables, self.optional, fails)
+
+    def _from_examples(self, callables: Sequence[tuple[Api, Form]]) -> Iterator[dict[str, Hint]]:
         """The variables again, with those that an example of these callables, or of a constructor, passes pinned."""
         documents = " \n\n".join(api.doc for api, _ in callables)
         built = [
@@ -133,4 +178,4 @@ class Inputs:
         return Trial(self.namespace, setup, [name for name, value in sample.items() if arrays_in({name: value})])
 
     def may_vary(self, name: str) -> bool:
-        return not any(re.fullmatch(pattern, name) for pattern in self.namespace.knowledge["untouched-parameters"])
+        return not self.namespace.is_listed("untouched-parameters", name)

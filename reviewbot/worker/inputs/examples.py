@@ -11,6 +11,7 @@ from typing import Any
 
 from reviewbot.markup.examples import examples_in
 from reviewbot.markup.signatures import Parameter
+from reviewbot.syntax import imported_name, last_name
 from reviewbot.worker.inputs.api import RECEIVER, Form
 from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.values import Array, Items, Literal, Sample, Value
@@ -50,8 +51,7 @@ def example_calls(doc: str, name: str, namespace: Namespace) -> Iterator[Example
         (index, node)
         for index, statement in enumerate(statements)
         for node in ast.walk(statement)
-        if isinstance(node, ast.Call)
-        and name.rstrip("_") == getattr(node.func, "attr", getattr(node.func, "id", "")).rstrip("_")
+        if isinstance(node, ast.Call) and name.rstrip("_") == last_name(node.func).rstrip("_")
     ]
     for index, call in calls[:_MOST_CALLS]:
         try:
@@ -68,7 +68,7 @@ def _evaluate(call: ast.Call, earlier: list[ast.stmt], namespace: Namespace) -> 
     needed, kept = _names(call), []
     for statement in reversed(earlier):
         if isinstance(statement, ast.Import | ast.ImportFrom):
-            bound = {(alias.asname or alias.name).partition(".")[0] for alias in statement.names}
+            bound = {imported_name(alias) for alias in statement.names}
         else:
             bound = {name for target in getattr(statement, "targets", []) for name in _names(target)}
         if bound & needed:

@@ -11,6 +11,8 @@ Shape = tuple[int, ...]
 
 
 class Library(ABC):
+    """The defaults are those of NumPy, and of libraries that follow it."""
+
     name: str
     alias: str
     alias_module: str
@@ -33,9 +35,10 @@ class Library(ABC):
     def owns(self, value: object) -> bool:
         return isinstance(value, self.array_class())
 
-    @abstractmethod
     def literal(self, nested: str, dtype: str, device: str) -> str:
         """Source for an array, from that of a nested list."""
+        implied = dtype in ("float64", "int64", "bool", "complex128") and "[]" not in nested
+        return f"{self.alias}.array({nested}{'' if implied else f', dtype={self.dtype_source(dtype)}'})"
 
     @abstractmethod
     def uniform(self, shape: Shape, seed: int, dtype: str, device: str) -> str:
@@ -56,7 +59,7 @@ class Library(ABC):
         return f"assert {self.alias}.allclose({both}, rtol={rtol}, atol={atol}, equal_nan=True), ({both})"
 
     def dtype_source(self, dtype: str) -> str:
-        return f"{self.alias}.{dtype}"
+        return "bool" if dtype == "bool" else f"{self.alias}.{dtype}"
 
     def dtype_of(self, array: Any) -> str:
         return str(array.dtype).rpartition(".")[2]

@@ -26,13 +26,6 @@ class Jax(Library):
     def array_class(self) -> Any:
         return self.module.Array
 
-    def literal(self, nested: str, dtype: str, device: str) -> str:
-        implied = dtype in ("float64", "int64", "bool", "complex128") and "[]" not in nested
-        return f"jnp.array({nested}{'' if implied else f', dtype={self.dtype_source(dtype)}'})"
-
-    def dtype_source(self, dtype: str) -> str:
-        return "bool" if dtype == "bool" else f"jnp.{dtype}"
-
     def uniform(self, shape: Shape, seed: int, dtype: str, device: str) -> str:
         # Set-ups can name only `jnp`, which has no generator; the low digits of a sine scatter well enough.
         return f"(jnp.sin(jnp.arange({math.prod(shape)}.0) + {seed}) * 1e4 % 1).reshape({shape}).astype(jnp.{dtype})"

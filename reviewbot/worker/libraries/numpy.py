@@ -22,13 +22,6 @@ class NumPy(Library):
     def owns(self, value: object) -> bool:
         return isinstance(value, self.module.ndarray | self.module.generic)
 
-    def literal(self, nested: str, dtype: str, device: str) -> str:
-        implied = dtype in ("float64", "int64", "bool", "complex128") and "[]" not in nested
-        return f"np.array({nested}{'' if implied else f', dtype={self.dtype_source(dtype)}'})"
-
-    def dtype_source(self, dtype: str) -> str:
-        return "bool" if dtype == "bool" else f"np.{dtype}"
-
     def uniform(self, shape: Shape, seed: int, dtype: str, device: str) -> str:
         return f"np.random.default_rng({seed}).random({shape})" + ("" if dtype == "float64" else f".astype(np.{dtype})")
 

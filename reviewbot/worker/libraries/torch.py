@@ -40,6 +40,9 @@ class Torch(Library):
             array = array.dequantize()
         return list(array.detach().reshape(-1).tolist())
 
+    def dtype_source(self, dtype: str) -> str:
+        return f"torch.{dtype}"
+
     def as_array(self, source: str) -> str:
         return f"torch.as_tensor({source})"
 

@@ -1,6 +1,5 @@
 """One module per kind of experiment, with `run(session, target, arguments) -> dict`.
 
 Optional: `prepare(session, arguments)` for imports, which are outside the time limit; `TIMEOUTS`, a multiple of that
-limit; `VOLATILE = True` if the answer depends on more than the files that the worker reads; and `GUARDS_NETWORK = True`
-if it handles attempts to go online itself, which otherwise end an experiment on a target.
+limit; and `VOLATILE = True` if the answer depends on more than the files that the worker reads.
 """

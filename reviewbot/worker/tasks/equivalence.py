@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import inspect
 import re
 from dataclasses import replace
 from typing import Any
@@ -36,19 +34,11 @@ _NEVER_GENERATED = (
 
 def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str, Any]:
     claim = Equivalence.from_wire(arguments)
-    value = session.load(target)
-    probe = Namespace(session, target)
-    api = Api.of(value, target.symbol.rpartition(".")[2], probe.holder(), target.doc)
-    if not (callable(value) or api.owner):
-        raise Undecided("it documents a value, not a callable")
+    api, namespace = Api.load(session, target)
     words = {api.name, *claim.right.called}
-    if altered := session.loader.altered_natively(target.module, words):
-        raise Undecided(f"the change may alter {altered} in native code, which is not built")
-    signature = ""
-    with contextlib.suppress(TypeError, ValueError):
-        signature = str(inspect.signature(value))
+    session.require_unaltered(target, words)
     answers = []
-    for library in probe.libraries(f"{signature} {target.doc}"):
+    for library in namespace.libraries_for(api.value):
         answers.append(_decide(session, claim, api, Namespace(session, target), library))
         if answers[-1]["verdict"] in ("held", "refuted"):
             return answers[-1]
@@ -83,9 +73,7 @@ def _decide(session: Session, claim: Equivalence, api: Api, namespace: Namespace
         return _broken(fault) if (fault := next(filter(None, faults), None)) else _undecided(_why_not_run(gathered))
     for evidence in gathered if not by_name else ():
         _blame_narrower_right(evidence)
-    devices = [device for device in session.devices if device == "cpu" or library.accelerated]
-    if not devices:
-        return _undecided(f"{library.name} runs only on the CPU")
+    devices = session.devices_for(library)
     return _verdict({d: gathered if d == "cpu" else [on_device(evidence, d) for evidence in gathered] for d in devices})
 
 

@@ -14,28 +14,27 @@ from typing import Any
 
 from reviewbot.claims.examples.steps import Step
 from reviewbot.experiment import Target
-from reviewbot.worker.examples.guard import guard
 from reviewbot.worker.examples.judge import Fault, Judge
 from reviewbot.worker.examples.repro import reproducer
 from reviewbot.worker.examples.run import Result, Run
 from reviewbot.worker.examples.script import Statement, assumed_names
 from reviewbot.worker.forked import can_fork, in_child
+from reviewbot.worker.guard import guarded
 from reviewbot.worker.namespace import Binding, Namespace
-from reviewbot.worker.session import Session, Undecided
+from reviewbot.worker.session import Session
 
 TIMEOUTS = 3
 _REPEATS, _REPEATS_IF_RANDOM = 1, 5
 _SETS_STATE = re.compile(
     r"\bset_?\w*\(|register|config|\buse_|\benable|\bdisable|patch|define|library|\.\w+ *= [^=]|__enter__"
 )
-GUARDS_NETWORK = True
 
 
 def prepare(session: Session, arguments: dict[str, Any]) -> None:
     """Imports happen here, once, rather than in each child."""
     for statement in _statements(arguments):
         if statement.is_import and not statement.unmet and "__future__" not in statement.step.source:
-            with contextlib.suppress(Exception), guard().watching():
+            with contextlib.suppress(Exception), guarded():
                 exec(statement.step.source, {})
 
 
@@ -43,11 +42,11 @@ def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str
     """A first look only says whether it sees `faults`. With `thorough`, each is repeated and gets a reproducer."""
     statements, thorough = _statements(arguments), arguments["thorough"]
     called = {name for statement in statements for name, _ in statement.calls if name}
-    if altered := session.loader.altered_natively(target.module, called):
-        raise Undecided(f"the change may alter {altered} in native code, which is not built")
-    with guard().watching():
-        assumed = assumed_names(statements, Namespace(session, target))
-    judge = Judge(target.symbol, assumed, session.knowledge)
+    session.require_unaltered(target, called)
+    with guarded():
+        namespace = Namespace(session, target)
+        assumed = assumed_names(statements, namespace)
+    judge = Judge(target.symbol, assumed, namespace)
     seed = session.settings.seed
     results = _results(session, statements, assumed, seed, apart=thorough)
     verdicts = list(map(judge.verdict, statements, results))
@@ -105,7 +104,7 @@ def _results(
 def _import_too(modules: Sequence[str]) -> None:
     """What a child imported: the next one need not, and the cache learns which files the answer depends on."""
     for name in modules:
-        with contextlib.suppress(Exception), guard().watching():
+        with contextlib.suppress(Exception), guarded():
             importlib.import_module(name)
 
 

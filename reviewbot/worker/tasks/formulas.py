@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import inspect
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -18,7 +16,7 @@ from reviewbot.worker.formulas.sizes import Sizes, is_about_size, is_correction
 from reviewbot.worker.formulas.verdict import Decision, undecided
 from reviewbot.worker.libraries import Library
 from reviewbot.worker.namespace import Namespace
-from reviewbot.worker.session import Session, Undecided
+from reviewbot.worker.session import Session
 
 TIMEOUTS = 2
 
@@ -31,12 +29,8 @@ def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str
     deadline = time.process_time() + session.settings.timeout / 2
     value = session.load(target)
     callee = Callee(value, target, Namespace(session, target))
-    if altered := session.loader.altered_natively(target.module, {callee.name}):
-        raise Undecided(f"the change may alter {altered} in native code, which is not built")
-    signature = ""
-    with contextlib.suppress(TypeError, ValueError):
-        signature = str(inspect.signature(value))
-    libraries = callee.namespace.libraries(f"{signature} {target.doc}")
+    session.require_unaltered(target, {callee.name})
+    libraries = callee.namespace.libraries_for(value)
     sheet = Sheet(target.doc, callee)
     decisions: dict[Formula, list[Decision]] = {
         formula: [undecided(f"it could not be read: {why}")] for formula, why in sheet.unreadable.items()

@@ -13,7 +13,7 @@ from reviewbot.worker.devices import numerics
 from reviewbot.worker.devices.numerics import DTYPES, Divergence, Raised
 from reviewbot.worker.devices.op import Op, ops_of
 from reviewbot.worker.devices.placement import MIXED, Misplaced, ending, fake_reproducer, try_on_fake
-from reviewbot.worker.examples.guard import guard
+from reviewbot.worker.guard import guarded
 from reviewbot.worker.inputs.values import Sample, arrays_in
 from reviewbot.worker.session import Session, Undecided
 
@@ -36,10 +36,8 @@ def prepare(session: Session, arguments: dict[str, Any]) -> None:
 
 
 def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str, Any]:
-    if altered := session.loader.altered_natively(target.module, [target.symbol.rpartition(".")[2]]):
-        raise Undecided(f"the change may alter {altered} in native code, which is not built")
     gpu = next((device for device in session.devices if device != "cpu"), None)
-    with guard().watching():
+    with guarded():
         tried = ((op, op.samples(session.settings.seed, _SAMPLES)) for op in ops_of(session, target))
         op, samples = next((pair for pair in tried if pair[1]), (None, []))
         if op is None:

@@ -8,46 +8,32 @@ from typing import Any
 
 from reviewbot.experiment import Target
 from reviewbot.worker.compare import Numbers
-from reviewbot.worker.equivalence.by_name import spell_target
 from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.inputs.calls import Inputs
-from reviewbot.worker.inputs.sampler import Sampler
-from reviewbot.worker.inputs.shrink import shrink
 from reviewbot.worker.inputs.values import Array, Sample, map_arrays
 from reviewbot.worker.libraries import Library
-from reviewbot.worker.namespace import Namespace
 from reviewbot.worker.session import Session, Undecided
 from reviewbot.worker.trial import Code
 
-_SAMPLES = 24
+_SAMPLES, _TRIES = 24, 300
 
 
 def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str, Any]:
-    value = session.load(target)
-    namespace = Namespace(session, target)
-    api = Api.of(value, target.symbol.rpartition(".")[2], namespace.holder(), target.doc)
-    libraries = namespace.libraries(target.doc + str(api.forms))
-    if not libraries or not (callable(value) or api.owner):
-        raise Undecided("it documents nothing that can be called on an array")
-    if altered := session.loader.altered_natively(target.module, [api.name]):
-        raise Undecided(f"the change may alter {altered} in native code, which is not built")
-    namespace.use_library(libraries[0])
-    watcher = _Watcher(api, Inputs(namespace), libraries[0], arguments["shared"])
-    found = list(
-        Sampler(watcher.inputs.variables, watcher.inputs.optional, libraries[0], session.settings.seed).search(
-            watcher.is_telling, _SAMPLES, 300
-        )
-    )
+    api, namespace = Api.load(session, target)
+    library = next(iter(namespace.libraries_for(api.value)), None)
+    if library is None:
+        raise Undecided("no array library is installed")
+    namespace.use_library(library)
+    watcher = _Watcher(api, Inputs(namespace), library, arguments["shared"])
+    found = list(watcher.inputs.search(library, session.settings.seed, watcher.is_telling, _SAMPLES, _TRIES))
     if not found:
         raise Undecided("no array input was found on which it gives an array")
     if "contiguous" not in target.doc or not arguments["shared"]:
         found += [map_arrays(sample, lambda array: replace(array, strided=True)) for sample in found]
-    devices = [device for device in session.devices if device == "cpu" or libraries[0].accelerated]
+    devices = session.devices_for(library)
     for device in devices:
         if failing := next((sample for sample in found if watcher.refutes(sample, device)), None):
             return {"devices": devices, "fault": watcher.fault(failing, device)}
-    if not devices:
-        raise Undecided(f"{libraries[0].name} runs only on the CPU")
     return {"devices": devices}
 
 
@@ -56,7 +42,7 @@ class _Watcher:
         self.inputs = inputs
         self._library = library
         self._shared = shared
-        self._call = inputs.call_of(api, "" if api.owner else spell_target(api, inputs.namespace), api.forms[0])
+        self._call = inputs.call_of(api, api.spelt(inputs.namespace), api.forms[0])
 
     def is_telling(self, sample: Sample) -> bool:
         return self._follows(sample, "cpu") is not None
@@ -65,9 +51,7 @@ class _Watcher:
         return self._follows(sample, device) == (not self._shared)
 
     def fault(self, sample: Sample, device: str) -> dict[str, Any]:
-        sample = shrink(
-            sample, self.inputs.variables, self.inputs.optional, lambda smaller: self.refutes(smaller, device)
-        )
+        sample = self.inputs.shrink(sample, lambda smaller: self.refutes(smaller, device))
         call, main = self._call.source(sample), _main(sample)
         relation = "!=" if self._shared else "=="
         ending = f"before = result.tolist()\n{_changing(sample)}\nassert result.tolist() {relation} before"

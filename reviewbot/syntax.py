@@ -1,0 +1,38 @@
+"""Small questions about Python syntax. The worker asks them too, so this needs only the standard library."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+
+
+def parsed_or_error(source: str) -> ast.Module | str:
+    """The tree, or what is wrong with the source."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return str(getattr(error, "msg", "it cannot be parsed"))
+
+
+def parsed(source: str) -> ast.Module | None:
+    tree = parsed_or_error(source)
+    return None if isinstance(tree, str) else tree
+
+
+def dotted(node: ast.AST) -> str:
+    """`a.b.c` for a name or a chain of attributes, else nothing."""
+    if isinstance(node, ast.Attribute):
+        return (owner := dotted(node.value)) and f"{owner}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def last_name(node: ast.AST) -> str:
+    """`c` for `c`, `a.b.c` and `f(x).c`, else nothing."""
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def imported_name(alias: ast.alias) -> str:
+    """The name that one item of an import statement binds."""
+    return alias.asname or alias.name.partition(".")[0]

@@ -1,0 +1,74 @@
+"""Keeps reviewed code from downloading, starting a process or writing outside the scratch folder by accident.
+
+It is no defence against hostile code, which is the sandbox's job. It tells why the code did not run.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from reviewbot.worker.session import Undecided
+
+_NETWORK = "the network"
+_GOES_ONLINE = {"urllib.Request", "socket.getaddrinfo", "socket.gethostbyname", "socket.connect", "socket.sendto"}
+_PROCESSES = {"subprocess.Popen", "os.system", "os.fork", "os.forkpty", "os.exec", "os.posix_spawn", "os.spawn"}
+_CHANGES = {"os.remove": 1, "os.rmdir": 1, "os.mkdir": 1, "os.rename": 2, "os.truncate": 1, "shutil.rmtree": 1}
+"""How many of each event's arguments are paths."""
+_EVENTS = {*_GOES_ONLINE, *_PROCESSES, *_CHANGES, "socket.bind", "open"}
+
+
+class _WentOnline(BaseException):
+    """Not an `Exception`, which retry loops catch."""
+
+
+class _Hook:
+    def __init__(self) -> None:
+        self.scratch = os.path.join(os.path.realpath(os.getcwd()), "")
+        self.refused: list[str] | None = None
+        self.only_network = False
+        sys.addaudithook(self._on_event)
+
+    def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _EVENTS or self.refused is None:
+            return
+        if event in _GOES_ONLINE:
+            self.refused.append(_NETWORK)
+            raise _WentOnline
+        if not self.only_network and (need := self._need(event, arguments)):
+            self.refused.append(need)
+            raise PermissionError(f"reviewbot does not run code that needs {need}")  # Code may have a fallback.
+
+    def _need(self, event: str, arguments: tuple[Any, ...]) -> str:
+        if event == "socket.bind":
+            return _NETWORK
+        if event in _PROCESSES:
+            return "other processes"
+        writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        for path in arguments[: 1 if writes else _CHANGES.get(event, 0)]:
+            real = os.devnull if isinstance(path, int) else os.path.realpath(os.fsdecode(path))
+            if real != os.devnull and not os.path.join(real, "").startswith(self.scratch):
+                return "to write outside the scratch folder"
+        return ""
+
+
+_hook = cache(_Hook)
+"""An audit hook cannot be removed, so a process has one."""
+
+
+@contextmanager
+def guarded(*, only_network: bool = False) -> Iterator[list[str]]:
+    """Gives a list that fills with what the code needed and was refused. Going online ends it with `Undecided`."""
+    hook = _hook()
+    outer = hook.refused, hook.only_network
+    hook.refused, hook.only_network = [], only_network
+    try:
+        yield hook.refused
+    except _WentOnline:
+        raise Undecided(f"it needs {_NETWORK}") from None
+    finally:
+        hook.refused, hook.only_network = outer
