@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import linecache
 import re
 import traceback
@@ -16,6 +17,8 @@ from reviewbot.worker.libraries import loaded, seed_everything
 from reviewbot.worker.namespace import Namespace
 
 _FILENAME = "<claim>"
+_DATA = "_elements"
+_NUMBERS = re.compile(r"(?:(?<=\.tensor\()|(?<=\.array\())\[[-+\d.e,\[\] ]*\](?=[,)])")
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,8 @@ class Trial:
         try:
             seed_everything(0)
             for statement in self.setup:
-                exec(_compiled(statement, "exec"), scope)
+                compiled, scope[_DATA] = _prepared(statement)
+                exec(compiled, scope)
             inputs = {name: scope[name] for name in self.watched}
             before = {name: snapshot(value) for name, value in inputs.items()}
             in_setup = False
@@ -122,6 +126,22 @@ class Trial:
 def _compiled(source: str, mode: str) -> CodeType:
     compiled: CodeType = compile(source, _FILENAME, mode, dont_inherit=True)
     return compiled
+
+
+@lru_cache(256)
+def _split(statement: str) -> tuple[CodeType, str]:
+    found = _NUMBERS.search(statement)
+    skeleton = statement[: found.start()] + _DATA + statement[found.end() :] if found else statement
+    return _compiled(skeleton, "exec"), found[0] if found else "null"
+
+
+def _prepared(statement: str) -> tuple[CodeType, Any]:
+    """Its code, and the first array's elements apart: as JSON they are read twenty times faster than as Python."""
+    compiled, elements = _split(statement)
+    try:
+        return compiled, json.loads(elements)
+    except ValueError:
+        return _compiled(statement, "exec"), None
 
 
 def message_of(error: BaseException) -> str:

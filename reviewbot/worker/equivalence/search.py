@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -73,7 +73,20 @@ class Evidence:
         return ""
 
 
-def gather(judge: Judge, seed: int, wanted: int) -> Evidence:
+def gather_all(judges: Sequence[Judge], seed: int, wanted: int) -> list[Evidence]:
+    """One judge for each form of the op. Some forms never run, so the long search is kept for when none does."""
+    for tries in (TRIES // 4, TRIES) if len(judges) > 1 else (TRIES,):
+        gathered = []
+        for judge in judges:
+            gathered.append(_gather(judge, seed, wanted, tries))
+            if gathered[-1].is_settled:
+                return gathered
+        if any(len(evidence.agreed) >= _CONTROLS for evidence in gathered):
+            break
+    return gathered
+
+
+def _gather(judge: Judge, seed: int, wanted: int, tries: int) -> Evidence:
     evidence = Evidence(judge)
     inputs = judge.plan.inputs
     latest: list[Run] = []
@@ -88,7 +101,7 @@ def gather(judge: Judge, seed: int, wanted: int) -> Evidence:
     def enough() -> bool:
         return len(evidence.agreed) >= _CONTROLS
 
-    for sample in inputs.search(judge.library, seed, left_works, wanted, TRIES, judge.plan.examples, enough):
+    for sample in inputs.search(judge.library, seed, left_works, wanted, tries, judge.plan.examples, enough):
         evidence.add(judge.compare(sample, left=latest[0]))
         if evidence.is_settled or judge.plan.unknown:
             return evidence

@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from reviewbot.markup.signatures import Parameter, split_arguments
@@ -192,7 +193,9 @@ def mentions(doc: str, name: str, *, main_input: bool) -> str:
     return ". ".join(re.sub(r"(?::math:)?`+\(", "shape (", part) for part in found)
 
 
+@lru_cache(1024)
 def literal_or_none(source: str | None) -> Any:
+    """The result is shared, and must not be changed."""
     try:
         return ast.literal_eval(source or "None")
     except (ValueError, SyntaxError, TypeError):

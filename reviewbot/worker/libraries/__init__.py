@@ -16,6 +16,7 @@ __all__ = [
 ]  # fmt: skip
 
 LIBRARIES: dict[str, Library] = {library.name: library for library in (Torch(), NumPy(), Jax())}
+_OWNERS: dict[type, Library | None] = {}
 
 
 def loaded() -> list[Library]:
@@ -23,7 +24,10 @@ def loaded() -> list[Library]:
 
 
 def library_of(value: object) -> Library | None:
-    return next((library for library in loaded() if library.owns(value)), None)
+    kind = type(value)
+    if kind not in _OWNERS:
+        _OWNERS[kind] = next((library for library in loaded() if library.owns(value)), None)
+    return _OWNERS[kind]
 
 
 def library_of_class(cls: object) -> Library | None:

@@ -38,7 +38,7 @@ class Torch(Library):
             array = array.to_dense()
         if array.is_quantized:
             array = array.dequantize()
-        return list(array.detach().reshape(-1).tolist())
+        return list((array if array.ndim == 1 else array.detach().reshape(-1)).tolist())
 
     def dtype_source(self, dtype: str) -> str:
         return f"torch.{dtype}"

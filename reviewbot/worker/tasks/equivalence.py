@@ -16,7 +16,7 @@ from reviewbot.worker.equivalence.faults import Fault, missing_name, never_runs,
 from reviewbot.worker.equivalence.gradients import gradient_fault
 from reviewbot.worker.equivalence.judge import Comparison, Judge
 from reviewbot.worker.equivalence.plan import Broken, Plan, Render
-from reviewbot.worker.equivalence.search import Evidence, gather, is_call_mismatch, on_device
+from reviewbot.worker.equivalence.search import Evidence, gather_all, is_call_mismatch, on_device
 from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.inputs.hints import constrained
 from reviewbot.worker.inputs.values import Array, Sample, arrays_in
@@ -60,14 +60,11 @@ def _decide(session: Session, claim: Equivalence, api: Api, namespace: Namespace
     except Broken as broken:
         return _broken(missing_name(broken, namespace))
     wanted = max((_SAMPLES_BY_NAME if claim.form != "equivalent" and by_name else _SAMPLES_BY_CODE) // len(plans), 16)
-    gathered = []
     for plan in plans:
         _apply_condition(plan)
         if library.name == "torch" and re.match(r"(?:np|numpy|scipy)\.", claim.right.code):
             plan.right = _on_numpy_arrays(plan.right)
-        gathered.append(gather(Judge(plan, api, library), session.settings.seed, wanted))
-        if gathered[-1].is_settled:
-            break
+    gathered = gather_all([Judge(plan, api, library) for plan in plans], session.settings.seed, wanted)
     if not any(evidence.right_ran for evidence in gathered):
         faults = (never_runs(evidence, session.settings.seed) for evidence in gathered)
         return _broken(fault) if (fault := next(filter(None, faults), None)) else _undecided(_why_not_run(gathered))
