@@ -1,60 +1,151 @@
 """Reviews each of a clone's last commits as a pull request, and lists every warning and error for a person to read.
 
-python benchmarks/replay.py CLONE [--commits 200] [--head REV] [--parallel N] [-- options of reviewbot check]
+    python benchmarks/replay.py CLONE [--commits 200] [--head REV] [--python ENV] [--keep FOLDER] [-- more options]
+
+Every finding, notes included, is also held to its promises, in an export of its commit and without reviewbot's worker:
+its reproducer has to fail, and its fix has to parse, keep the file's line ends and remove the finding.
 """
 
 from __future__ import annotations
 
 import argparse
+import ast
 import json
+import os
+import re
 import subprocess
 import sys
+import tempfile
+import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
 from typing import Any
 
+from reviewbot.engine.fixes import fixed_bytes
+from reviewbot.finding import Fix
+from reviewbot.runner.interpreter import find_python
 
-def review(clone: str, options: list[str], commit: str) -> dict[str, Any]:
-    command = [sys.executable, "-m", "reviewbot", "check", "--base", f"{commit}~1", "--head", commit]
-    done = subprocess.run(
-        [*command, "--format", "json", "--fail-on", "never", *options], cwd=clone, capture_output=True, text=True
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Replay:
+    clone: Path
+    python: str
+    options: list[str]
+    keep: Path | None
+
+    def review(self, commit: str) -> Json:
+        kept = self.keep / f"{commit[:10]}.json" if self.keep else None
+        if kept and kept.exists():
+            return json.loads(kept.read_bytes())
+        start = time.perf_counter()
+        report = self._check(self.clone, "--base", f"{commit}~1", "--head", commit)
+        report["seconds"] = time.perf_counter() - start
+        report["broken promises"] = list(self._broken_promises(commit, report.get("findings", [])))
+        if kept:
+            kept.write_text(json.dumps(report))
+        return report
+
+    def _check(self, folder: Path, *arguments: str) -> Json:
+        command = [sys.executable, "-m", "reviewbot", "check", "--format", "json", "--fail-on", "never", *self.options]
+        done = subprocess.run([*command, "--python", self.python, *arguments], cwd=folder, capture_output=True)
+        return {"crash": done.stderr.decode().strip()[-300:]} if done.returncode else json.loads(done.stdout)
+
+    def _broken_promises(self, commit: str, findings: list[Json]) -> Iterator[str]:
+        if not any(finding["repro"] or finding["fix"] for finding in findings):
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            tree = Path(scratch)
+            subprocess.run(["git", "clone", "-q", "--shared", "--no-checkout", self.clone, tree], check=True)
+            subprocess.run(["git", "-C", tree, "checkout", "-q", commit], check=True)
+            for finding in findings:
+                place = "{path}:{line}".format(**finding)
+                if finding["repro"] and not self._fails_as_said(tree, finding):
+                    yield f"the reproducer of {place} does not fail as the finding says"
+                if finding["fix"] and (fault := self._fault_of_fix(tree, commit, finding)):
+                    yield f"the fix of {place} {fault}"
+
+    def _fails_as_said(self, tree: Path, finding: Json) -> bool:
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tree / "src"), str(tree)])}
+        script = [self.python, "-Bc", finding["repro"]]
+        done = subprocess.run(script, cwd=tree, env=environment, capture_output=True, text=True)
+        raised = re.findall(r"(?m)^(?:[\w.]+\.)?(\w+(?:Error|Exception)|Exception)\b", done.stderr)
+        return done.returncode != 0 and any(name in f"AssertionError {finding['message']}" for name in raised)
+
+    def _fault_of_fix(self, tree: Path, commit: str, finding: Json) -> str | None:
+        path = tree / finding["path"]
+        before = path.read_bytes()
+        after = fixed_bytes(finding["path"], before, [Fix(**finding["fix"])])
+        if _line_ends(after) - _line_ends(before):
+            return "changes line ends"
+        try:
+            ast.parse(after if path.suffix == ".py" else "")
+        except SyntaxError:
+            return "does not parse"
+        path.write_bytes(after)
+        again = self._check(tree, "--base", f"{commit}~1", "--select", finding["check"], finding["path"])
+        path.write_bytes(before)
+        left = [other for other in again.get("findings", [finding]) if other["line"] == finding["line"]]
+        return "does not settle" if any(other["kind"] == finding["kind"] for other in left) else None
+
+
+def _line_ends(data: bytes) -> set[bytes]:
+    return {line[len(line.rstrip(b"\r\n")) :] for line in data.splitlines(keepends=True)}
+
+
+def _print_and_count(commit: str, report: Json) -> Counter[str]:
+    findings = report.get("findings", [])
+    reasons = [row["reason"] or "" for key in ("skipped", "claims") for row in report.get(key, [])]
+    crashes = [*filter(None, [report.get("crash")]), *(reason for reason in reasons if "internal error" in reason)]
+    loud = [finding for finding in findings if finding["severity"] != "note"]
+    for fault in (*(f"crash: {crash}" for crash in crashes), *report["broken promises"]):
+        print(commit[:10], fault, flush=True)
+    for finding in loud:
+        print(commit[:10], "{severity}[{check}] {path}:{line}: {message}".format(**finding), flush=True)
+    counts = Counter(
+        {
+            "commits with a crash": int(bool(crashes)),
+            "commits with a warning or error": int(bool(loud)),
+            "commits of which a module did not import": int("cannot be imported" in str(report.get("warnings"))),
+            "warnings and errors": len(loud),
+            "notes": len(findings) - len(loud),
+            "reproducers": sum(bool(finding["repro"]) for finding in findings),
+            "fixes": sum(bool(finding["fix"]) for finding in findings),
+            "broken promises": len(report["broken promises"]),
+        }
     )
-    return {"crash": done.stderr.strip()[-300:]} if done.returncode else json.loads(done.stdout)
+    counts.update(f"claims {claim['verdict']}" for claim in report.get("claims", []))
+    return counts
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clone")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("clone", type=Path)
     parser.add_argument("--commits", type=int, default=200)
     parser.add_argument("--head", default="HEAD")
+    parser.add_argument("--python", help="an environment with what the clone imports")
+    parser.add_argument("--keep", type=Path, help="a folder for the reports; those that it holds are not made again")
     parser.add_argument("--parallel", type=int, default=1)
     given, options = parser.parse_known_args()
+    if given.keep:
+        given.keep.mkdir(parents=True, exist_ok=True)
+    options = [option for option in options if option != "--"]
+    replay = Replay(given.clone.resolve(), find_python(given.python), options, given.keep)
     listing = ["git", "rev-list", "--first-parent", "--min-parents=1", f"--max-count={given.commits}", given.head]
     commits = subprocess.run(listing, cwd=given.clone, capture_output=True, text=True, check=True).stdout.split()
     counts: Counter[str] = Counter()
+    seconds = []
     with ThreadPoolExecutor(given.parallel) as threads:
-        reports = threads.map(partial(review, given.clone, [option for option in options if option != "--"]), commits)
-        for commit, report in zip(commits, reports, strict=True):
-            reasons = [row["reason"] or "" for key in ("skipped", "claims") for row in report.get(key, [])]
-            crashes = [
-                *filter(None, [report.get("crash")]),
-                *(reason for reason in reasons if "internal error" in reason),
-            ]
-            loud = [finding for finding in report.get("findings", []) if finding["severity"] != "note"]
-            for crash in crashes:
-                print(f"{commit[:10]} crash: {crash}", flush=True)
-            for finding in loud:
-                print("{} {severity}[{check}] {path}:{line}: {message}".format(commit[:10], **finding), flush=True)
-            counts.update(claim["verdict"] for claim in report.get("claims", []))
-            counts.update({"commits with a crash": int(bool(crashes)), "commits with a finding": int(bool(loud))})
-            counts.update({"warnings and errors": len(loud)})
-            counts["commits that did not import"] += any(
-                "cannot be imported" in text for text in report.get("warnings", [])
-            )
-    print(
-        f"{len(commits)} commits to {commits[0][:10]}:", ", ".join(f"{count} {name}" for name, count in counts.items())
-    )
+        for commit, report in zip(commits, threads.map(replay.review, commits), strict=True):
+            counts.update(_print_and_count(commit, report))
+            seconds.append(report["seconds"])
+    print(f"{len(commits)} commits to {commits[0][:10]}; median {median(seconds):.1f} s, at most {max(seconds):.0f} s")
+    print(", ".join(f"{count} {name}" for name, count in counts.items()))
 
 
 if __name__ == "__main__":

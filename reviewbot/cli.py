@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import importlib
 import os
@@ -38,6 +39,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Syntax trees are many small objects without cycles; collecting as often as the default does is wasted on them.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # Nor need they be freed one by one at the end.
     try:
         sys.exit(cli.main(prog_name="reviewbot", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -13,6 +13,7 @@ from reviewbot.change.git import Git
 from reviewbot.errors import UnreadableFile
 
 _NOT_SOURCE = {"__pycache__", "node_modules"}
+_MOST_BYTES_KEPT = 64 * 2**20
 
 
 class Tree(ABC):
@@ -74,10 +75,9 @@ class FolderTree(Tree):
 
     @cached_property
     def _paths(self) -> frozenset[str]:
-        if self._git:
-            listed = self._git.listing("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        else:
-            listed = [path for folder in self._within for path in self.walk(folder)]
+        if not self._git:
+            return frozenset(path for folder in self._within for path in self.walk(folder))
+        listed = self._git.listing("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return frozenset(filter(self.exists, listed))
 
     def walk(self, start: str) -> Iterator[str]:
@@ -113,6 +113,8 @@ class GitTree(Tree):
     def __init__(self, git: Git, commit: str | None) -> None:
         self._git = git
         self._commit = commit
+        self._kept: dict[str, bytes] = {}
+        self._room = _MOST_BYTES_KEPT
 
     @cached_property
     def _blobs(self) -> dict[str, str]:
@@ -127,7 +129,15 @@ class GitTree(Tree):
         return next(self.read_all([path]))[1]
 
     def read_all(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-        return zip(paths, self._git.contents([self._blobs[path] for path in paths]), strict=True)
+        # Starting git costs more than reading a file, and the search for callers reads the same ones again and again.
+        wanted = [path for path in paths if path not in self._kept]
+        fetched, absent = self._git.contents([self._blobs[path] for path in wanted]), set(wanted)
+        for path in paths:
+            data = next(fetched) if path in absent else self._kept[path]
+            if path in absent and len(data) < self._room:
+                self._kept[path] = data
+                self._room -= len(data)
+            yield path, data
 
     def on_disk(self, scratch: Path) -> Path:
         super().on_disk(scratch)

@@ -53,7 +53,8 @@ class _Run:
         checks = registry.selected(config.select, config.ignore)
         self._checks = [check for check in checks if change.base or not check.changes_only]
         knowledge = load_knowledge(config.knowledge)
-        self._head = Project(change.head, knowledge)
+        # A change's files are visited several times: to find callers, to check them, and to compare them with base.
+        self._head = Project(change.head, knowledge, 256) if change.base else Project(change.head, knowledge)
         self._base = Project(change.base, knowledge) if change.base else None
         reviewed = tuple(file for file in change.files if not config.excludes(file.path or file.base_path or ""))
         self._scope = scope_of(replace(change, files=reviewed), self._head, self._base, config.caller_depth)

@@ -95,7 +95,8 @@ def _compare_python(
             names.update(names_of((now or was)[0], path))
             touched[path] |= _lines_sharing_state(now)
     old_values, new_values = _top_level(old), _top_level(new)
-    names.update(Name(word, path) for word in old_values if old_values[word] != new_values.get(word))
+    for word in (word for word in old_values if old_values[word] != new_values.get(word)):
+        names.add(Name(word, path, imported=all(word not in module.constants for module in (old, new) if module)))
     if new and (rewritten := [word for word in new_values if old_values.get(word) != new_values[word]]):
         # A docstring can be built from a changed constant that stands far from it.
         touched[path] |= Lines.of(

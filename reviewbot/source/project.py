@@ -13,20 +13,20 @@ from reviewbot.source.files import Files, WatchedFiles
 from reviewbot.source.python import Definition, PythonModule
 
 T = TypeVar("T")
-_PARSED_FILES_KEPT = 48
 
 
 class Project:
     """`file` and `python` raise `UnreadableFile`."""
 
-    def __init__(self, files: Files, knowledge: Mapping[str, Any]) -> None:
+    def __init__(self, files: Files, knowledge: Mapping[str, Any], parsed_files_kept: int = 48) -> None:
         self.files = WatchedFiles(files)
         self.knowledge = knowledge
+        self._kept = parsed_files_kept
         self._memos: dict[Callable[..., Any], Callable[..., tuple[Any, WatchedFiles]]] = {}
 
     def view(self) -> Project:
         """The same project, with a record of its own of what is read through it."""
-        view = Project(self.files.tree, self.knowledge)
+        view = Project(self.files.tree, self.knowledge, self._kept)
         view._memos = self._memos
         return view
 
@@ -44,10 +44,10 @@ class Project:
         return value  # type: ignore[no-any-return]
 
     def file(self, path: str) -> SourceFile:
-        return self.model(Project._file, path, kept=_PARSED_FILES_KEPT)
+        return self.model(Project._file, path, kept=self._kept)
 
     def python(self, path: str) -> PythonModule:
-        return self.model(Project._python, path, kept=_PARSED_FILES_KEPT)
+        return self.model(Project._python, path, kept=self._kept)
 
     def module_of(self, path: str) -> tuple[str, str]:
         """The folder to import the file from, and its module name there."""
