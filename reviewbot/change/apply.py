@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from reviewbot.change.patch import FilePatch, Hunk
 from reviewbot.change.trees import PatchedTree, Tree
 from reviewbot.errors import ReviewError
+
+_MOST_FOLDERS = 100
 
 
 class _DoesNotApply(Exception):
@@ -50,7 +54,7 @@ def _renames(patches: Sequence[FilePatch]) -> list[tuple[str | None, str | None]
 def _located(patch: FilePatch, folder: Tree) -> FilePatch:
     if not patch.from_git:
         # `diff -u` names two copies of one file, such as old/x.py and new/x.py, or x.py.orig and x.py.
-        names = [name.split("/") for name in (patch.new_path, patch.old_path) if name]
+        names = [name.split("/")[-_MOST_FOLDERS:] for name in (patch.new_path, patch.old_path) if name]
         tails = [
             "/".join(parts[cut:])
             for parts in names
@@ -78,26 +82,53 @@ def _apply(patches: Sequence[FilePatch], folder: Tree) -> dict[str, bytes | None
             raise _DoesNotApply(f"{patch.new_path} exists already")
         data = current.read(patch.old_path) if patch.old_path else b""
         lines = [line.rstrip(b"\r") for line in data.removesuffix(b"\n").split(b"\n")] if data else []
-        shift = 0
-        for hunk in patch.hunks:
-            position = _find(hunk, lines, hunk.old_start - 1 + shift)
-            if position is None:
-                raise _DoesNotApply(f"{patch.old_path} differs around line {hunk.old_start}")
-            lines[position : position + len(hunk.old)] = hunk.new
-            shift = position - (hunk.old_start - 1) + len(hunk.new) - len(hunk.old)
+        result = b"".join(line + b"\n" for line in _patched(lines, patch))
         if patch.old_path:
             edits[patch.old_path] = None
         if patch.new_path:
-            edits[patch.new_path] = b"".join(line + b"\n" for line in lines)
+            edits[patch.new_path] = result
     return edits
 
 
-def _find(hunk: Hunk, lines: list[bytes], expected: int) -> int | None:
-    def bare(line: bytes) -> bytes:
-        return line.removeprefix(codecs.BOM_UTF8).rstrip()
+def _patched(lines: list[bytes], patch: FilePatch) -> Iterator[bytes]:
+    finder = _Finder(lines)
+    done = shift = 0
+    for hunk in sorted(patch.hunks, key=lambda hunk: hunk.old_start):
+        position = finder.nearest(hunk, hunk.old_start - 1 + shift, done)
+        if position is None:
+            cause = ", but only in white space" if _differs_in_spacing(hunk, lines) else ""
+            raise _DoesNotApply(f"{patch.old_path} differs around line {hunk.old_start}{cause}")
+        yield from lines[done:position]
+        yield from hunk.new
+        done, shift = position + len(hunk.old), position - (hunk.old_start - 1)
+    yield from lines[done:]
 
-    wanted = list(map(bare, hunk.old))
-    for position in sorted(range(len(lines) - len(wanted) + 1), key=lambda start: abs(start - expected)):
-        if all(bare(lines[position + offset]) == line for offset, line in enumerate(wanted)):
-            return position
-    return None
+
+class _Finder:
+    """Finds a hunk's lines by searching one text, which stays quick for many hunks and for files of equal lines."""
+
+    def __init__(self, lines: list[bytes]) -> None:
+        bare = list(map(_bare, lines))
+        self._text = b"".join(bare) + b"\n"
+        self._starts = [0, *accumulate(map(len, bare))]
+
+    def nearest(self, hunk: Hunk, expected: int, first: int) -> int | None:
+        """The index of the matching line that is closest to `expected`, from `first` on."""
+        wanted = b"".join(map(_bare, hunk.old)) + b"\n"
+        expected = max(first, min(expected, len(self._starts) - 1))
+        start = self._starts[expected]
+        if self._text.startswith(wanted, start):
+            return expected
+        found = (self._text.rfind(wanted, self._starts[first], start + len(wanted)), self._text.find(wanted, start))
+        positions = [bisect_left(self._starts, offset) for offset in found if offset >= 0]
+        return min(positions, key=lambda position: abs(position - expected), default=None)
+
+
+def _bare(line: bytes) -> bytes:
+    return b"\n" + line.removeprefix(codecs.BOM_UTF8).rstrip()
+
+
+def _differs_in_spacing(hunk: Hunk, lines: list[bytes]) -> bool:
+    """As after a terminal or a mail program has turned tabs into spaces."""
+    wanted = b"".join(b"".join(hunk.old).split())
+    return bool(wanted) and wanted in b"".join(b"".join(lines).split())

@@ -7,6 +7,7 @@ import os
 import re
 from dataclasses import dataclass, field
 
+from reviewbot.change.mail import without_mail_encoding
 from reviewbot.errors import ReviewError
 
 _HUNK = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
@@ -44,7 +45,7 @@ def parse_patch(data: bytes) -> list[FilePatch]:
     """Lines stay bytes, since the files in one patch can differ in encoding."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", errors="replace").encode()
-    data = data.removeprefix(codecs.BOM_UTF8)
+    data = without_mail_encoding(data.removeprefix(codecs.BOM_UTF8))
     if re.search(rb"^\x1b\[[\d;]*m(?:diff|---|@@) ", data, re.MULTILINE):
         data = re.sub(rb"\x1b\[[\d;]*m", b"", data)
     data = data if b"\n" in data.rstrip() else data.replace(b"\r", b"\n")
@@ -72,9 +73,13 @@ def parse_patch(data: bytes) -> list[FilePatch]:
                 raise ReviewError(f"patch line {index}: a hunk comes before any file header")
             hunk, index = _read_hunk(header, lines, index)
             patches[-1].hunks.append(hunk)
+        elif line.startswith(b"@@ -") and patches and not patches[-1].opaque:
+            raise ReviewError(f"patch line {index}: the hunk's header is not like `@@ -1,2 +1,3 @@`")
         elif in_git_header:
             _read_git_header(line, patches[-1])
     if not patches and data.strip():
+        if b"\0" in data[:100]:
+            raise ReviewError("the patch is a binary file, or UTF-16 without a byte order mark")
         raise ReviewError("the patch is not a unified diff: it has no `diff --git` or `---` and `+++` header")
     return patches
 
@@ -112,6 +117,10 @@ def _read_hunk(header: re.Match[bytes], lines: list[bytes], index: int) -> tuple
             old.append(text)
         if mark in (b" ", b"", b"+"):
             new.append(text)
+    following = lines[index] if index < len(lines) else b""
+    # Mail has lines of dashes and a signature after a patch, and the next file's header starts with dashes too.
+    if len(old) > old_count or len(new) > new_count or re.match(rb"\+|-(?!-)", following):
+        raise ReviewError(f"patch line {index + 1}: the hunk is longer than its header says")
     # An empty side names the line before the hunk.
     return Hunk(int(header[1]) + (not old_count), int(header[3]) + (not new_count), tuple(old), tuple(new)), index
 
