@@ -45,8 +45,8 @@ def _statement(rows: list[Row], index: int) -> list[str]:
     """Its lines. Later ones may have either prompt, or none while a bracket is open."""
     source = [rows[index].text[3:].removeprefix(" ")]
     certain = 1  # The lines that belong to it even if a bracket is never closed.
+    code, unclosed = _bare(source[0])
     for row in rows[index + 1 : index + _MOST_ROWS]:
-        code = _bare("\n".join(source))
         dotted = row.text.startswith("... ") or row.text == "..."
         prompted = dotted or row.text.startswith(">>>")
         line = row.text[3:].removeprefix(" ") if prompted else " " * (row.indent - rows[index].indent) + row.text
@@ -57,12 +57,15 @@ def _statement(rows: list[Row], index: int) -> list[str]:
         else:
             return source
         source.append(line)
-    return source[:certain] if _is_open(_bare("\n".join(source))) else source
+        more, still_unclosed = _bare(f"{unclosed}\n{line}")
+        code, unclosed = (code[:-1] if unclosed else code) + more, still_unclosed
+    return source[:certain] if _is_open(code) else source
 
 
-def _bare(code: str) -> str:
-    """Without comments and the contents of strings. A string that is not closed counts as a bracket."""
-    return _QUOTED.sub(lambda found: "" if found[0][0] == "#" else "(" if "" in found.groups() else "s", code)
+def _bare(code: str) -> tuple[str, str]:
+    """Without comments and the contents of strings; and the quotes of an unclosed string, which counts as a bracket."""
+    unclosed = next((found[0][:3] for found in _QUOTED.finditer(code) if "" in found.groups()), "")
+    return _QUOTED.sub(lambda found: "" if found[0][0] == "#" else "(" if "" in found.groups() else "s", code), unclosed
 
 
 def _is_open(code: str) -> bool:

@@ -26,6 +26,7 @@ _TITLE = re.compile(
 _FIELD = re.compile(r":(param|parameter|arg|keyword|type|returns?|rtype|raises?)\b *([^:]*):(.*)", re.DOTALL)
 _NAME = r"[`*\\]*[^\W\d]\w*[`*]*"
 _ENTRY = re.compile(rf"(?:[-*+] +)?(?P<names>{_NAME}(?: *, *{_NAME})*) *(?P<rest>(?:[(:]|-+ |\n|$).*)", re.DOTALL)
+_MOST_DEPTH = 30
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
@@ -182,4 +183,6 @@ def closing_bracket(text: str, start: int) -> int | None:
         depth += -1 if bracket[1] else 1
         if depth == 0:
             return bracket.start()
+        if depth > _MOST_DEPTH:
+            break
     return None

@@ -23,6 +23,7 @@ _FIELD = re.compile(r"\{\{|\}\}|\{(\w*)[^{}]*\}")
 _ESCAPE = re.compile(r"""\\(?:[\n\\'"abfnrtv]|[0-7]{1,3}|x\w\w|u\w{4}|U\w{8}|N\{[^}]+\})""")
 _TEXT_METHODS = ("strip", "lstrip", "rstrip", "dedent", "cleandoc")
 _MAX_TEXT = 2**20
+_LEAST_COST = 20
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,10 @@ class DocstringReader:
         self._constants = constants
         self._complete = True
         self._following: set[str] = set()
+        self._allowance = 0
 
     def read(self, node: ast.expr) -> Docstring:
-        self._complete = True
+        self._complete, self._allowance = True, _MAX_TEXT
         pieces = _dedent(self._evaluate(node)) or [("", node.lineno)]
         offsets, length = [], 0
         for text, _ in pieces:
@@ -62,11 +64,15 @@ class DocstringReader:
         return Docstring(text, tuple(offsets), tuple(line for _, line in pieces), self._complete)
 
     def _evaluate(self, node: ast.expr) -> list[Piece]:
+        # Constants that each repeat the one before can stand for more text than any machine holds.
+        self._allowance -= _LEAST_COST
+        if self._allowance < 0:
+            return self._unknown("text", node.lineno)
         match node:
             case ast.Constant(value=str()) | ast.JoinedStr():
                 return self._literal(node)
             case ast.BinOp(op=ast.Add()):
-                return (self._evaluate(node.left) + self._evaluate(node.right))[:_MAX_TEXT]
+                return self._evaluate(node.left) + self._evaluate(node.right)
             case ast.BinOp(op=ast.Mod()):
                 self._complete = False
                 return self._evaluate(node.left)
@@ -113,11 +119,13 @@ class DocstringReader:
 
     def _literal(self, node: ast.expr) -> list[Piece]:
         source = self._source_of(node)
+        self._allowance -= len(source)
         single = _LITERAL.fullmatch(source)
         if single and single[2] not in single[3]:
             return list(_unescape(single[3], node.lineno, raw=single[1] in ("r", "R")))
         import libcst  # Slow to import, and needed only to split f-strings and adjacent literals.
 
+        self._allowance -= 100 * _LEAST_COST
         try:
             return self._parts(libcst.parse_expression(f"({source})"), node.lineno)
         except libcst.ParserSyntaxError:

@@ -28,6 +28,8 @@ def decode(data: bytes, *, python: bool = False, errors: str = "strict") -> str:
     encoding = encoding_of(data, python=python)
     try:
         text = data.decode(encoding, errors)
+        if not encoding.startswith(("utf-8", "utf-16")):
+            text.encode()  # A codec such as unicode_escape can give half of a surrogate pair.
     except (UnicodeError, LookupError) as error:
         raise UnreadableFile(f"not {encoding} text ({error})") from None
     if "\0" in text:

@@ -3,21 +3,55 @@
 from __future__ import annotations
 
 import ast
+import re
+from collections import Counter
 
 import libcst as cst
 
 from reviewbot.errors import UnreadableFile
 
 _EMPTY = cst.Module([])
+_MOST_CHARACTERS = 2**20
+_MOST_NESTING = 1000
+_TOKEN = re.compile(
+    r"""(?P<comment>#[^\n]*|\\\n)|^(?P<margin>[ \t]*)(?P<branch>if|elif)\b|(?P<template>(?i:\b(?:r?[ft]|[ft]r)))?"""
+    r"""(?:(?P<quote>\"\"\"|'''|"|')(?:\\.|[^\\])*?(?:(?P=quote)|\\?\Z))|\w+|[^ \t]""",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 def lowered(text: str) -> str:
+    # libcst takes seconds for each MiB, and overflows its native stack on a long enough chain of operators.
+    if len(text) > _MOST_CHARACTERS:
+        raise UnreadableFile("syntax error, or newer syntax than this Python's in a file of more than 1 MiB")
+    if _is_too_deep(text):
+        raise UnreadableFile("nested too deeply to parse")
     try:
         return cst.parse_module(text).visit(_Lowering()).code
     except cst.ParserSyntaxError as error:
         raise UnreadableFile(f"syntax error at line {error.raw_line}") from None
     except cst.CSTValidationError as error:
         raise UnreadableFile(f"syntax error: {error}") from None
+
+
+def _is_too_deep(text: str) -> bool:
+    """No expression is deeper than the tokens that lead up to a place in it, each counted from the last comma."""
+    depth, floors = 0, [0]
+    branches: Counter[str] = Counter()
+    for token in _TOKEN.finditer(text):
+        depth += not token["comment"] and token[0] != "\n"
+        if token["branch"]:
+            branches[token["margin"]] = branches[token["margin"]] + 1 if token["branch"] == "elif" else 0
+        elif token[0] in ("(", "[", "{"):
+            floors.append(depth)
+        elif token[0] in (")", "]", "}") and len(floors) > 1:
+            depth = floors.pop()
+        elif token[0] in (",", ";") or (token[0] == "\n" and len(floors) == 1):
+            depth = floors[-1]
+        longest_field = max(map(len, re.findall(r"\{[^{}\n]*", token[0])), default=0) if token["template"] else 0
+        if max(depth + longest_field, branches[token["margin"]]) > _MOST_NESTING:
+            return True
+    return False
 
 
 def _line_ends(node: cst.CSTNode) -> int:

@@ -100,7 +100,7 @@ def mismatch(shown: str, printed: str, *, values: bool = True) -> Mismatch | Non
         return Mismatch("text", None)
     found = _compare(_read(shown), _read(printed), values)
     # Prose can follow an output with no blank line between, and a blank line in an output ends what was read of it.
-    before_prose = re.split(r"\n(?=\s*(?:[A-Za-z(][a-z]* [A-Za-z`:]|[A-Z][a-z]+:$))", shown, maxsplit=1)[0]
+    before_prose = re.split(r"\n(?=[ \t]*(?:[A-Za-z(][a-z]* [A-Za-z`:]|[A-Z][a-z]+:$))", shown, maxsplit=1)[0]
     paragraph = printed.strip().partition("\n\n")[0]
     is_whole = paragraph.count("[") == paragraph.count("]")
     if found and not _compare(_read(before_prose), _read(paragraph if is_whole else printed), values):

@@ -13,13 +13,14 @@ from reviewbot.syntax import parsed_or_error
 _DIRECTIVE = re.compile(r"#\s*x?doctest\s*:(.*)")
 _OPTION = re.compile(r"([+-])\s*([A-Z_]+)(?:\(([^)]*)\))?")
 _VARIES = re.compile(
-    r"(?i)#.*(?:\bvar(?:y|ies)|random|uninitiali[sz]ed|arbitrary|depend|differ|approx|platform|undefined|possible|e\.g)"
+    r"(?im)^[^#\n]*#.*"
+    r"(?:\bvar(?:y|ies)|random|uninitiali[sz]ed|arbitrary|depend|differ|approx|platform|undefined|possible|e\.g)"
 )
 _MEANT_TO_FAIL = re.compile(
     r"(?i)error|exception|\braise|\bfail|\bthrow|invalid|illegal|\bwrong|incorrect|\bbad\b|\bcannot|n't\b"
     r"|\bnot (?:ok|work|allowed|supported|valid)|unsupported"
 )
-_EXCEPTION = re.compile(r"(?m)^\s*(?:[\w.]+\.)?([A-Z]\w*(?:Error|Exception|Warning|Iteration|Exit))\b(?::|$)")
+_EXCEPTION = re.compile(r"(?m)^[ \t]*(?:[\w.]+\.)?([A-Z]\w*(?:Error|Exception|Warning|Iteration|Exit))\b(?::|$)")
 _PLACEHOLDER = re.compile(r"\.\.\.|…|<[\w -]+>|\{\{|\{\w*\}|%\(\w+\)s|^[%!$]|\?$|^\w+ \w+ \w+")
 _BRACKETS = re.compile(r"never closed|unmatched|does not match")
 _MOST_CHARACTERS = 20_000
