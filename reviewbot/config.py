@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -21,6 +23,7 @@ FAIL_ON = ("error", "warning", "never")
 SANDBOX = ("auto", "require", "off")
 LIMITS = ("timeout", "memory", "jobs", "budget")
 """The settings that bound what reviewed code may use."""
+_COMMAND_LINE_ONLY = ("python", "static", "cache", "require-execution", "sandbox", "shard")
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def _is_count(value: object) -> bool:
 
 
 def _is_positive(value: Any) -> bool:
-    return type(value) in (int, float) and value > 0
+    return type(value) in (int, float) and 0 < value < math.inf
 
 
 _STRINGS = (_is_strings, "a list of strings")
@@ -106,11 +109,10 @@ def read_config(read: Callable[[str], bytes | None]) -> Config:
     if data is None:
         name, data = "pyproject.toml", read("pyproject.toml")
     table = _parse_toml(name, data or b"")
-    if name == "pyproject.toml" or "tool" in table:
-        tool = table.get("tool", {})
-        table = tool.get("reviewbot", {}) if isinstance(tool, dict) else {}
     try:
-        return _parse(table)
+        if name == "pyproject.toml":
+            return _parse(_tool_table(table.get("tool")))
+        return _parse({**_tool_table(table.pop("tool", None)), **table})
     except ReviewError as error:
         raise ReviewError(f"{name}: {error}") from None
 
@@ -118,20 +120,35 @@ def read_config(read: Callable[[str], bytes | None]) -> Config:
 def _parse_toml(name: str, data: bytes) -> dict[str, Any]:
     try:
         return tomllib.loads(decode(data))
-    except (tomllib.TOMLDecodeError, UnreadableFile, RecursionError) as error:
+    except RecursionError:
+        raise ReviewError(f"{name} is nested too deeply") from None
+    except (ValueError, UnreadableFile) as error:
         raise ReviewError(f"{name} is not valid TOML: {error}") from None
 
 
-def _parse(table: object) -> Config:
-    if not isinstance(table, dict):
+def _tool_table(tools: object) -> dict[str, Any]:
+    """What stands under `[tool.reviewbot]`."""
+    tables = tools if isinstance(tools, dict) else {}
+    for name in tables:
+        if name != "reviewbot" and re.sub(r"[-_ ]", "", name).lower() == "reviewbot":
+            raise ReviewError(f"unknown table [tool.{name}]; did you mean [tool.reviewbot]?")
+    if not isinstance(table := tables.get("reviewbot", {}), dict):
         raise ReviewError("tool.reviewbot must be a table")
+    return table
+
+
+def _parse(table: dict[str, Any]) -> Config:
     values: dict[str, Any] = {}
     for key, value in table.items():
+        if key in _COMMAND_LINE_ONLY:
+            raise ReviewError(f"{key} can be set only on the command line, since a pull request can edit this file")
         if key not in SETTINGS:
             raise unknown("setting", key, SETTINGS)
         is_valid, expected = SETTINGS[key]
+        if key == "fail-on" and isinstance(value, str) and not is_valid(value):
+            raise unknown(key, value, FAIL_ON)
         if not is_valid(value):
-            raise ReviewError(f"{key} must be {expected}, not {value!r}")
+            raise ReviewError(f"{key} must be {expected}, not {value!r:.100}")
         values[key.replace("-", "_")] = tuple(value) if isinstance(value, list) else value
     return replace(Config(), **values)
 
@@ -146,10 +163,27 @@ def load_knowledge(additions: Mapping[str, Any]) -> dict[str, Any]:
     for key, added in additions.items():
         if key not in known:
             raise unknown("knowledge entry", key, known)
-        if isinstance(known[key], list) and _is_strings(added):
-            known[key] = [*added, *known[key]]
-        elif isinstance(known[key], dict) and isinstance(added, dict):
-            known[key] = {**added, **{name: value for name, value in known[key].items() if name not in added}}
+        packaged = known[key]
+        if isinstance(packaged, list) and _is_strings(added):
+            known[key] = [*added, *packaged]
+        elif isinstance(packaged, dict) and isinstance(added, dict):
+            known[key] = {**added, **{name: value for name, value in packaged.items() if name not in added}}
         else:
-            raise ReviewError(f"knowledge.{key} must be {'a table' if isinstance(known[key], dict) else _STRINGS[1]}")
+            raise ReviewError(f"knowledge.{key} must be {'a table' if isinstance(packaged, dict) else _STRINGS[1]}")
+        _check_additions(key, added, packaged)
     return known
+
+
+def _check_additions(key: str, added: list[str] | dict[str, Any], packaged: list[str] | dict[str, Any]) -> None:
+    """Checks join names into patterns, so a slip here would otherwise show as an internal error in each file."""
+    for name in added:
+        try:
+            re.compile(f"(?:{name})")
+        except (re.error, RecursionError, OverflowError) as error:
+            cause = getattr(error, "msg", error)
+            raise ReviewError(f"knowledge.{key}: {name!r} is not a name or a regular expression: {cause}") from None
+    if isinstance(added, dict) and isinstance(packaged, dict):
+        for name, value in added.items():
+            if type(value) not in map(type, packaged.values()) or (isinstance(value, list) and not _is_strings(value)):
+                example = next(iter(packaged.values()))
+                raise ReviewError(f"knowledge.{key}: {name!r} must have a value like {example!r}, not {value!r:.100}")

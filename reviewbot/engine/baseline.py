@@ -11,6 +11,7 @@ from reviewbot.atomic import write_atomically
 from reviewbot.change.inputs import Change
 from reviewbot.errors import ReviewError
 from reviewbot.finding import Report
+from reviewbot.input_files import read_json
 
 Entry = dict[str, str]
 _FIELDS = ("path", "symbol", "check", "fingerprint", "message")
@@ -19,13 +20,10 @@ _FIELDS = ("path", "symbol", "check", "fingerprint", "message")
 def read_baseline(path: Path) -> list[Entry]:
     if not path.is_file():
         raise ReviewError(f"the baseline {path} is not a file; --write-baseline makes one")
-    try:
-        findings = json.loads(path.read_bytes())["findings"]
-        return [
-            {**{name: str(f.get(name, "")) for name in _FIELDS}, "fingerprint": str(f["fingerprint"])} for f in findings
-        ]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise ReviewError(f"the baseline {path} is not JSON with a list of `findings` that have fingerprints") from None
+    match read_json("baseline", path):
+        case {"findings": [*findings]} if all(isinstance(f, dict) and "fingerprint" in f for f in findings):
+            return [{name: str(finding.get(name, "")) for name in _FIELDS} for finding in findings]
+    raise ReviewError(f"the baseline {path} has no list of `findings` that have fingerprints")
 
 
 def without_known(report: Report, baseline: list[Entry], change: Change) -> Report:
@@ -45,9 +43,8 @@ def without_known(report: Report, baseline: list[Entry], change: Change) -> Repo
 def write_baseline(path: Path, report: Report, change: Change) -> list[Entry]:
     """Records the report's findings, and keeps the older entries that this review could not judge."""
     is_gone = _is_gone(report, change)
-    entries = {
-        entry["fingerprint"]: entry for entry in (read_baseline(path) if path.is_file() else []) if not is_gone(entry)
-    }
+    older = read_baseline(path) if path.is_file() and path.stat().st_size else []
+    entries = {entry["fingerprint"]: entry for entry in older if not is_gone(entry)}
     entries |= {f.fingerprint: {name: getattr(f, name) for name in _FIELDS} for f in report.findings}
     ordered = sorted(entries.values(), key=lambda entry: [entry[name] for name in _FIELDS])
     write_atomically(path, (json.dumps({"schema": 1, "findings": ordered}, indent=1) + "\n").encode())

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import difflib
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from reviewbot import registry
 from reviewbot.errors import UnreadableFile
 from reviewbot.finding import Claim, Finding
 from reviewbot.source.file import SourceFile
@@ -35,15 +37,19 @@ class Suppressions:
         return bool(hits)
 
     def unused(self, subjects: Sequence[Subject], checks: Collection[str], claims: Sequence[Claim]) -> Iterator[str]:
-        """A message for each suppression that hid nothing, in files where its check decided everything."""
+        """A message for each suppression that is misspelt, or hid nothing where its check decided everything."""
         undecided = {claim.path for claim in claims if claim.verdict == "undecided"}
         for subject in subjects:
-            if subject.path in undecided or b"reviewbot:" not in self._project.files.read(subject.path):
+            if b"reviewbot:" not in self._project.files.read(subject.path):
                 continue
             for line in range(1, len(subject.file.lines) + 1):
                 for check in _named(subject.file, line) if line in subject.changed else []:
-                    if check in checks and (subject.path, line, check) not in self._used:
-                        yield f"{subject.path}:{line}: the suppression of {check} matches nothing"
+                    place = f"{subject.path}:{line}"
+                    if check in checks:
+                        if subject.path not in undecided and (subject.path, line, check) not in self._used:
+                            yield f"{place}: the suppression of {check} matches nothing"
+                    elif nearest := _meant(check):
+                        yield f"{place}: unknown check {check!r} in a suppression; did you mean {nearest!r}?"
 
     def _places(self, file: SourceFile, finding: Finding) -> Iterator[int]:
         for first, last in [(finding.line, finding.end_line), *self._headers(file, finding.line)]:
@@ -67,6 +73,12 @@ class Suppressions:
             yield definition.line, max(body[0].lineno - 1, definition.line) if body else definition.line
             if definition.doc_node and (end := definition.doc_node.end_lineno):
                 yield end, end if body else definition.end_line
+
+
+def _meant(check: str) -> str | None:
+    """A name that is like no check's may be that of a plug-in which is not installed here."""
+    nearest = difflib.get_close_matches(check, registry.names(), n=1, cutoff=0.8)
+    return nearest[0] if nearest and nearest[0] != check else None
 
 
 def _less_indented(file: SourceFile, line: int) -> Iterator[tuple[int, int]]:

@@ -18,11 +18,12 @@ from reviewbot.github.pull import Pull, number_of
 from reviewbot.report import github as workflow_commands
 from reviewbot.report import markdown
 from reviewbot.report.merging import merged, missing_from
-from reviewbot.report.reading import MOST_BYTES, read_report
+from reviewbot.report.reading import read_report
 from reviewbot.report.text import one_line
 
 MOST_INLINE = 5
 _MOST_REPORTS = 256  # The size of the largest job matrix.
+_MOST_MIB = 256
 _NO_ACCESS = (403, 404)
 
 
@@ -41,8 +42,8 @@ def gather(paths: Sequence[Path], expected: int) -> tuple[Report, list[str]]:
     files = sorted({file for path in paths for file in (path.rglob("*.json") if path.is_dir() else [path])})
     if not files:
         raise ReviewError(f"no report arrived in {', '.join(map(str, paths))}, so nothing was verified")
-    if len(files) > _MOST_REPORTS or sum(file.stat().st_size for file in files if file.is_file()) > 8 * MOST_BYTES:
-        raise ReviewError(f"there are more than {_MOST_REPORTS} reports, or more than {8 * MOST_BYTES // 2**20} MiB")
+    if len(files) > _MOST_REPORTS or sum(file.stat().st_size for file in files if file.is_file()) > _MOST_MIB * 2**20:
+        raise ReviewError(f"there are more than {_MOST_REPORTS} reports, or more than {_MOST_MIB} MiB")
     reports = [read_report(file) for file in files]
     report, missing = merged(reports), missing_from(reports, expected)
     incomplete = [f"this review is incomplete: {gap}" for gap in missing]

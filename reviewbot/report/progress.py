@@ -13,7 +13,7 @@ class ProgressBar:
     """Unlike click's bar, its total may grow: outcomes lead to further experiments."""
 
     def __init__(self) -> None:
-        self._visible = sys.stderr.isatty()
+        self._visible = sys.stderr is not None and sys.stderr.isatty()
         self._drawn = ("", 0.0)
 
     def __enter__(self) -> ProgressBar:

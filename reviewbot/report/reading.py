@@ -11,9 +11,9 @@ from jsonschema import Draft202012Validator
 
 from reviewbot.errors import ReviewError
 from reviewbot.finding import Claim, Finding, Fix, Observed, Related, Report, Skipped
+from reviewbot.input_files import read_json
 
 SCHEMAS = Path(__file__).parent.parent / "schemas"
-MOST_BYTES = 32 * 2**20
 _MOST_FINDINGS = 5000
 _Record = TypeVar("_Record", Report, Finding, Claim, Skipped, Observed, Related, Fix)
 
@@ -21,15 +21,12 @@ _Record = TypeVar("_Record", Report, Finding, Claim, Skipped, Observed, Related,
 def read_report(path: Path) -> Report:
     if not path.is_file():
         raise ReviewError(f"{path}: no such report")
-    if path.stat().st_size > MOST_BYTES:
-        raise ReviewError(f"{path} is larger than {MOST_BYTES // 2**20} MiB")
+    document = read_json("report", path)
+    validator = Draft202012Validator(json.loads((SCHEMAS / "report.json").read_bytes()))
     try:
-        # Floats stay text, or 1.0 would pass for a line number.
-        document = json.loads(path.read_bytes(), parse_float=str, parse_constant=str)
-        validator = Draft202012Validator(json.loads((SCHEMAS / "report.json").read_bytes()))
         fault = next(validator.iter_errors(document), None)
-    except (ValueError, RecursionError) as error:
-        raise ReviewError(f"{path} is not JSON: {error}") from None
+    except RecursionError:
+        raise ReviewError(f"{path} is not a reviewbot report: it is nested too deeply") from None
     if fault:
         raise ReviewError(f"{path} is not a reviewbot report: at {fault.json_path[:100]}, {fault.message[-200:]}")
     findings = sorted(document["findings"], key=lambda f: f["severity"] != "error")[:_MOST_FINDINGS]
