@@ -78,3 +78,23 @@ def launch(workspace: Workspace, scratch: Path, log: Path) -> subprocess.Popen[b
             )
     except OSError as error:
         raise ReviewError(f"{workspace.python} cannot be run: {error.strerror}") from None
+
+
+def launch_janitor(worker: int, folder: str) -> subprocess.Popen[bytes] | None:
+    """A shell that ends the worker's group and removes its folder if reviewbot is killed, which closes its input.
+
+    The worker watches its parent too, but cannot while native code holds the interpreter's lock.
+    """
+    script = 'read -r line; kill -9 "-$1"; sleep 1; rm -rf -- "$2"'
+    try:
+        return subprocess.Popen(
+            ["/bin/sh", "-c", script, "reviewbot-janitor", str(worker), folder],
+            cwd=os.path.dirname(folder),
+            env={"PATH": os.defpath},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    except OSError:  # There is no such shell.
+        return None

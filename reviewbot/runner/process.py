@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import json
 import os
 import queue
+import shutil
 import signal
 import sys
 import tempfile
@@ -17,7 +19,7 @@ from typing import Any
 
 from reviewbot.errors import ReviewError
 from reviewbot.runner import sandbox
-from reviewbot.runner.launch import Workspace, launch
+from reviewbot.runner.launch import Workspace, launch, launch_janitor
 from reviewbot.runner.usage import group_usage
 
 IMPORT_SECONDS = 300
@@ -25,6 +27,8 @@ _MAX_MESSAGE_BYTES = 32 * 2**20
 _POLL_SECONDS = 0.1
 _MOST_PROCESSES = 256
 _MOST_TIMEOUTS = 100
+_LEAST_FREE_MIB = 16
+_OUT_OF_SPACE = [os.strerror(code).encode() for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
 
 
 class WorkerLost(Exception):
@@ -42,6 +46,7 @@ class Worker:
         scratch, self._log = Path(self._folder.name, "scratch"), Path(self._folder.name, "log")
         scratch.mkdir()
         self._process = launch(workspace, scratch, self._log)
+        self._janitor = launch_janitor(self._process.pid, self._folder.name)
         self._messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._ready = False
         self._polls = 0
@@ -50,6 +55,8 @@ class Worker:
         threading.Thread(target=self._read, daemon=True).start()
 
     def ask(self, request: str) -> dict[str, Any]:
+        if reason := self._lack_of_space():
+            return {"undecided": reason}
         if not self._ready:
             self._greet()
         self._send(request)
@@ -59,6 +66,9 @@ class Worker:
             # Reviewed code can write on the channel, and must not give itself more time that way.
             timeouts = reply["imported"] if isinstance(reply["imported"], int | float) else 1
             reply = self._receive(min(_MOST_TIMEOUTS, timeouts) * self._workspace.settings["timeout"])
+        # Code that could not write has failed through no fault of its own, in whatever words it says so.
+        if reason := self._lack_of_space():
+            raise WorkerLost(reason)
         self.files.update(reply.pop("files", ()))
         if isinstance(reply.get("environment"), dict):
             reply["environment"]["sandbox"] = self._sandbox
@@ -70,12 +80,22 @@ class Worker:
                 self._process.kill()
             else:
                 os.killpg(self._process.pid, signal.SIGKILL)
+        if self._janitor:  # It goes before the worker's number is free for another process.
+            self._janitor.kill()
+            self._janitor.communicate()
         self._process.wait()
         with contextlib.suppress(OSError):
             assert self._process.stdin
             self._process.stdin.close()
         with contextlib.suppress(RecursionError):  # Folders that reviewed code nested too deeply.
             self._folder.cleanup()
+
+    def _lack_of_space(self) -> str | None:
+        with contextlib.suppress(OSError):
+            disk = shutil.disk_usage(self._folder.name)
+            if disk.total and disk.free < _LEAST_FREE_MIB * 2**20:
+                return f"{os.path.dirname(self._folder.name)} has less than {_LEAST_FREE_MIB} MiB of free space"
+        return None
 
     def _greet(self) -> None:
         settings = {name: value for name, value in self._workspace.settings.items() if name != "sandbox"}
@@ -108,9 +128,12 @@ class Worker:
 
     def _receive(self, seconds: float) -> dict[str, Any]:
         line = self._line(seconds)
+        if cause := next((words for words in _OUT_OF_SPACE if words in line), None):
+            raise WorkerLost(f"it could not write a file ({cause.decode()})")
         with contextlib.suppress(ValueError, RecursionError):
             if isinstance(message := json.loads(line), dict):
-                return message
+                # An error of the system that comes without its words may be the same, or may pass in another way.
+                return {**message, "volatile": True} if b"OSError" in line else message
         raise WorkerLost("it wrote over the worker's channel")
 
     def _line(self, seconds: float) -> bytes:
