@@ -62,7 +62,9 @@ def test_progress_bar_is_drawn_on_a_terminal(project):
         (["--device", "cdua"], "did you mean 'cuda'?"),
         (["--python", "/no/python"], "no such interpreter"),
         (["--package", "not_installed"], "not installed"),
-        (["--format", "xml"], "'xml' is not one of"),
+        (["--format", "sariff"], "unknown --format 'sariff'; did you mean 'sarif'?"),
+        (["--sandbox", "maybe"], "choose from auto, off, require"),
+        (["--stagd"], "--staged"),
         (["--output", "no/folder/report.json"], "folder does not exist"),
     ],
 )
@@ -116,6 +118,15 @@ def test_unused_suppression_is_reported_and_another_check_is_not_hidden(repo):
     ]
     repo.write({"a.py": BROKEN.format("  # reviewbot: ignore[wrong-shape]", "")})
     assert len(repo.check(*STATIC, "a.py")["findings"]) == 1
+
+
+def test_misspelt_command_and_suppression_suggest_the_nearest(repo):
+    repo.write({"a.py": "x = 1  # reviewbot: ignore[broken-claims, house-rule]\n"})
+
+    assert repo.run("chekc").stderr == "reviewbot: unknown command 'chekc'; did you mean 'check'?\n"
+    assert repo.check("--select", "broken-claim", "a.py")["warnings"] == [
+        "a.py:1: unknown check 'broken-claims' in a suppression; did you mean 'broken-claim'?"
+    ]
 
 
 def test_fail_on_and_output_file(project):

@@ -207,7 +207,7 @@ def test_a_damaged_report_is_refused_or_can_be_shown(tmp_path_factory, data):
 def test_what_is_no_report_is_refused(tmp_path, data):
     (tmp_path / "report.json").write_bytes(data)
 
-    with pytest.raises(ReviewError, match=r"report\.json is (not|larger)"):
+    with pytest.raises(ReviewError, match=r"report\.json is (not|larger than the limit of 32 MiB)"):
         read_report(tmp_path / "report.json")
 
 

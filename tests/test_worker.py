@@ -13,6 +13,8 @@ import pytest
 
 CLAIMS = ("--select", "broken-claim,false-equivalence")
 TORCH = Path(find_spec("torch").origin).parent
+# Native code that keeps the interpreter's lock, so that no thread of the worker can end it.
+WAIT = "open(f'waiting-{os.getpid()}', 'w').close(); ctypes.PyDLL(None).sleep(600)"
 
 
 def negating(name, body="return -x", claim="np.negative(x)"):
@@ -140,34 +142,55 @@ def test_cache_is_used_until_an_imported_file_changes(repo, tmp_path):
     assert [b"1 refuted" in run.communicate()[0] for run in both] == [True, True]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_stopping_the_review_leaves_no_process(repo, tmp_path, how):
-    repo.write({"ops.py": module(negating("hang", "time.sleep(600)"))})
-    scratch = tmp_path / "scratch"
+def started_review(repo, scratch):
+    """A review whose worker has reached `WAIT`."""
     scratch.mkdir()
-    command = [sys.executable, "-m", "reviewbot", "check", *CLAIMS, "ops.py"]
-    environment = os.environ | {"TMPDIR": str(scratch)}
     review = subprocess.Popen(
-        command,
+        [sys.executable, "-m", "reviewbot", "check", *CLAIMS, "--verbose", "ops.py"],
         cwd=repo.root,
-        env=environment,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+        text=True,
+        preexec_fn=lambda: [signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGHUP)],
     )
-    while not processes_under(scratch):
+    while not (marks := list(scratch.glob("*/scratch/waiting-*"))):
         assert review.poll() is None
         time.sleep(0.05)
+    return review, int(marks[0].name.partition("-")[2])
 
-    review.send_signal(how)
-    review.communicate()
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_stopping_the_review_leaves_no_process(repo, tmp_path, how):
+    repo.write({"ops.py": module(negating("hang", WAIT))})
+    scratch = tmp_path / "scratch"
+    review, _ = started_review(repo, scratch)
+
+    for _ in range(3):  # As by someone who is impatient.
+        review.send_signal(how)
+        time.sleep(0.01)
+    _, errors = review.communicate()
 
     deadline = time.monotonic() + 30
     while processes_under(scratch) and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert processes_under(scratch) == []
+    assert (processes_under(scratch), list(scratch.glob("*/scratch"))) == ([], [])
     if how != signal.SIGKILL:
-        assert (review.returncode, list(scratch.iterdir())) == (130, [])
+        assert (review.returncode, errors.strip(), list(scratch.iterdir())) == (130, "reviewbot: interrupted", [])
+
+
+def test_a_killed_worker_costs_one_claim_and_is_not_remembered(repo, tmp_path):
+    body = f"if 'first' in os.getcwd(): {WAIT}\n    return -x"
+    repo.write({"ops.py": module(negating("waits", body), negating("later"))})
+    review, worker = started_review(repo, tmp_path / "first")
+
+    os.kill(worker, signal.SIGKILL)
+    output, _ = review.communicate()
+
+    assert "ops.waits: it crashed the worker (Killed" in output
+    assert "1 held, 0 refuted, 0 broken, 1 undecided" in output
+    assert verdicts(repo.check(*CLAIMS, "ops.py")) == {"waits": "held", "later": "held"}
 
 
 def test_nothing_to_run_starts_no_worker(repo):
