@@ -54,7 +54,7 @@ def equivalences(doc: str, sections: Sections, documented: Documented) -> Iterat
     written = [parameter.name for line in signature_lines(doc, documented.name) for parameter in line.parameters]
     parameters = {*documented.parameters, *written, *(entry.name for entry in sections.parameters)}
     documented = replace(documented, parameters=parameters)
-    for sentence in sentences(doc, sections):
+    for sentence in sentences(doc, sections, phrases.PARAGRAPH_CUE):
         if len(sentence.text) < _LONGEST_SENTENCE and ("⟦" in sentence.text or phrases.ANY_CUE.search(sentence.text)):
             yield from _Reader(sentence, sections, documented, doc).statements()
 
@@ -264,8 +264,9 @@ class _Reader:
         """Code of the form `f(g(x)) == x` that calls the documented function."""
         sentence, span = self._sentence, self._span(mark[1])
         head, tail = sentence.text[: mark.start()], sentence.text[mark.end() :]
-        calls = re.search(rf"(?<!\w){re.escape(self._documented.name)}\(", span.code)
-        if span.role != "literal" or span.code.count("==") != 1 or not calls:
+        if span.role != "literal" or span.code.count("==") != 1:
+            return None
+        if self._documented.name not in re.findall(r"\b(\w+)\(", span.code):
             return None
         if phrases.HEDGE.search(head) or re.search(
             r"(?i)\b(?:if|when|where|whether|unless|until|which|or|and)\W*$", head

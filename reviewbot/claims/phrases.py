@@ -29,6 +29,12 @@ ANY_CUE = re.compile(
 )
 """A quick test that lets most docstrings go unread."""
 
+PARAGRAPH_CUE = re.compile(
+    rf"{ANY_CUE.pattern}|[Ss]ame\b|See\s|ference\s+impl|(?:duces|lifies)\s"
+    r"|(?:omputes?|eturns?|ulates?):?\s+(?:[`:\[]|\S*\()"
+)
+"""The same for the paragraphs of a docstring that is read."""
+
 VERB = _pattern(r"""
     \b(?:(?:is|are|becomes|remains|will be|should be(?! replaced)) )?
     (?:(?:not|also|just|simply|then|thus|therefore|always|now|merely|\w+ly|almost|more or less|no longer) )*

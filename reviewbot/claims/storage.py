@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from reviewbot.markup.prose import sentences
 from reviewbot.markup.sections import Sections
 
-_CUE = re.compile(r"\bview|\b[Ss]har(?:es?|ing)\s|\bcop(?:y|ies)\b")
+_CUE = re.compile(r"view|har(?:es?|ing)\s|cop(?:y|ies)\b")
 _SUBJECT = r"(?:^|\b(?:this|it|function|method|and) )(?:always )?"
 _RESULT = (
     r"(?:the (?:result(?:ing)?|output|returned)(?: \w+)?"
@@ -51,7 +51,7 @@ def storage_claims(doc: str, sections: Sections) -> Iterator[StorageClaim]:
     """At most one, since a docstring tends to repeat it."""
     if not _CUE.search(doc):
         return
-    for sentence in sentences(doc, sections):
+    for sentence in sentences(doc, sections, _CUE):
         copy = _COPY.search(sentence.text)
         found = copy or _VIEW.search(sentence.text)
         if (

@@ -60,13 +60,15 @@ class _Paragraph:
     block: Span | None = None
 
 
-def sentences(doc: str, sections: Sections) -> Iterator[Sentence]:
+def sentences(doc: str, sections: Sections, cue: re.Pattern[str] | None = None) -> Iterator[Sentence]:
+    """Given a `cue`, only the sentences of paragraphs that have it."""
     for paragraph in _paragraphs(doc, sections):
-        if paragraph.end - paragraph.start > _MAX_PARAGRAPH:
+        end = paragraph.block.end if paragraph.block else paragraph.end
+        if paragraph.end - paragraph.start > _MAX_PARAGRAPH or (cue and not cue.search(doc, paragraph.start, end)):
             continue
         text, spans = _take_out_code(doc, paragraph)
         done = 0
-        for stop in [*(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]:
+        for stop in [*(found.end() for found in _SENTENCE_END.finditer(text)), len(text)]:
             if words := text[done:stop].strip(" .!?"):
                 mark = re.search(CODE, words)
                 start = spans[int(mark[1])].start if mark else paragraph.start

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from reviewbot.markup.sections import closing_bracket
 
+_OPENING = re.compile(r"^ *(\.\. (?:function|method):: +)?(\w+(?:\.\w+)*)(?=\()", re.MULTILINE)
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -31,9 +33,8 @@ class SignatureLine:
 def signature_lines(doc: str, name: str) -> Iterator[SignatureLine]:
     """The lines that open the docstring, and further forms under `.. function::` or `.. method::`."""
     done = 0
-    pattern = rf"^ *(\.\. (?:function|method):: +)?(?:\w+\.)*{re.escape(name)}(?=\()"
-    for opening in re.finditer(pattern, doc, re.MULTILINE):
-        close = closing_bracket(doc, opening.end())
+    for opening in _OPENING.finditer(doc) if f"{name}(" in doc else ():
+        close = closing_bracket(doc, opening.end()) if f".{opening[2]}".endswith(f".{name}") else None
         if close is None or not (opening[1] or not doc[done : opening.start()].strip()):
             continue
         rest = doc[close + 1 :].partition("\n")[0]
