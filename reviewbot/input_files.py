@@ -19,7 +19,7 @@ def read_input(what: str, source: Path | BinaryIO) -> bytes:
         with source.open("rb") if isinstance(source, Path) else source as stream:
             data = stream.read(most + 1)
     except OSError as error:
-        raise ReviewError(f"{named} cannot be read: {error.strerror}") from None
+        raise ReviewError(f"{named}: {error.strerror}") from None
     if len(data) > most:
         raise ReviewError(f"{named} is larger than the limit of {MOST_MIB[what]} MiB")
     return data
