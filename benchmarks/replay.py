@@ -2,8 +2,8 @@
 
     python benchmarks/replay.py CLONE [--commits 200] [--head REV] [--python ENV] [--keep FOLDER] [-- more options]
 
-Every finding, notes included, is also held to its promises, in an export of its commit and without reviewbot's worker:
-its reproducer has to fail, and its fix has to parse, keep the file's line ends and remove the finding.
+Every finding, notes included, is also held to its promises: its reproducer has to fail without reviewbot, and its fix
+has to parse, keep the file's line ends and remove the finding. The clone is left as it is.
 """
 
 from __future__ import annotations
@@ -19,7 +19,6 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -34,7 +33,8 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Replay:
-    clone: Path
+    tree: Path
+    """A scratch clone, in which each commit is checked out."""
     python: str
     options: list[str]
     keep: Path | None
@@ -43,42 +43,39 @@ class Replay:
         kept = self.keep / f"{commit[:10]}.json" if self.keep else None
         if kept and kept.exists():
             return json.loads(kept.read_bytes())
+        subprocess.run(["git", "checkout", "-q", "--force", commit], cwd=self.tree, check=True)
+        # As in a developer's checkout, bytecode is there already.
+        subprocess.run([self.python, "-m", "compileall", "-q", "."], cwd=self.tree, capture_output=True)
         start = time.perf_counter()
-        report = self._check(self.clone, "--base", f"{commit}~1", "--head", commit)
+        report = self._check("--base", "HEAD~1")
         report["seconds"] = time.perf_counter() - start
-        report["broken promises"] = list(self._broken_promises(commit, report.get("findings", [])))
+        report["broken promises"] = list(self._broken_promises(report.get("findings", [])))
         if kept:
             kept.write_text(json.dumps(report))
         return report
 
-    def _check(self, folder: Path, *arguments: str) -> Json:
+    def _check(self, *arguments: str) -> Json:
         command = [sys.executable, "-m", "reviewbot", "check", "--format", "json", "--fail-on", "never", *self.options]
-        done = subprocess.run([*command, "--python", self.python, *arguments], cwd=folder, capture_output=True)
+        done = subprocess.run([*command, "--python", self.python, *arguments], cwd=self.tree, capture_output=True)
         return {"crash": done.stderr.decode().strip()[-300:]} if done.returncode else json.loads(done.stdout)
 
-    def _broken_promises(self, commit: str, findings: list[Json]) -> Iterator[str]:
-        if not any(finding["repro"] or finding["fix"] for finding in findings):
-            return
-        with tempfile.TemporaryDirectory() as scratch:
-            tree = Path(scratch)
-            subprocess.run(["git", "clone", "-q", "--shared", "--no-checkout", self.clone, tree], check=True)
-            subprocess.run(["git", "-C", tree, "checkout", "-q", commit], check=True)
-            for finding in findings:
-                place = "{path}:{line}".format(**finding)
-                if finding["repro"] and not self._fails_as_said(tree, finding):
-                    yield f"the reproducer of {place} does not fail as the finding says"
-                if finding["fix"] and (fault := self._fault_of_fix(tree, commit, finding)):
-                    yield f"the fix of {place} {fault}"
+    def _broken_promises(self, findings: list[Json]) -> Iterator[str]:
+        for finding in findings:
+            place = "{path}:{line}".format(**finding)
+            if finding["repro"] and not self._fails_as_said(finding):
+                yield f"the reproducer of {place} does not fail as the finding says"
+            if finding["fix"] and (fault := self._fault_of_fix(finding)):
+                yield f"the fix of {place} {fault}"
 
-    def _fails_as_said(self, tree: Path, finding: Json) -> bool:
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tree / "src"), str(tree)])}
+    def _fails_as_said(self, finding: Json) -> bool:
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(self.tree / "src"), str(self.tree)])}
         script = [self.python, "-Bc", finding["repro"]]
-        done = subprocess.run(script, cwd=tree, env=environment, capture_output=True, text=True)
+        done = subprocess.run(script, cwd=self.tree, env=environment, capture_output=True, text=True)
         raised = re.findall(r"(?m)^(?:[\w.]+\.)?(\w+(?:Error|Exception)|Exception)\b", done.stderr)
         return done.returncode != 0 and any(name in f"AssertionError {finding['message']}" for name in raised)
 
-    def _fault_of_fix(self, tree: Path, commit: str, finding: Json) -> str | None:
-        path = tree / finding["path"]
+    def _fault_of_fix(self, finding: Json) -> str | None:
+        path = self.tree / finding["path"]
         before = path.read_bytes()
         after = fixed_bytes(finding["path"], before, [Fix(**finding["fix"])])
         if _line_ends(after) - _line_ends(before):
@@ -88,7 +85,7 @@ class Replay:
         except SyntaxError:
             return "does not parse"
         path.write_bytes(after)
-        again = self._check(tree, "--base", f"{commit}~1", "--select", finding["check"], finding["path"])
+        again = self._check("--base", "HEAD~1", "--select", finding["check"], finding["path"])
         path.write_bytes(before)
         left = [other for other in again.get("findings", [finding]) if other["line"] == finding["line"]]
         return "does not settle" if any(other["kind"] == finding["kind"] for other in left) else None
@@ -130,18 +127,19 @@ def main() -> None:
     parser.add_argument("--head", default="HEAD")
     parser.add_argument("--python", help="an environment with what the clone imports")
     parser.add_argument("--keep", type=Path, help="a folder for the reports; those that it holds are not made again")
-    parser.add_argument("--parallel", type=int, default=1)
     given, options = parser.parse_known_args()
     if given.keep:
         given.keep.mkdir(parents=True, exist_ok=True)
     options = [option for option in options if option != "--"]
-    replay = Replay(given.clone.resolve(), find_python(given.python), options, given.keep)
     listing = ["git", "rev-list", "--first-parent", "--min-parents=1", f"--max-count={given.commits}", given.head]
     commits = subprocess.run(listing, cwd=given.clone, capture_output=True, text=True, check=True).stdout.split()
     counts: Counter[str] = Counter()
     seconds = []
-    with ThreadPoolExecutor(given.parallel) as threads:
-        for commit, report in zip(commits, threads.map(replay.review, commits), strict=True):
+    with tempfile.TemporaryDirectory() as scratch:
+        subprocess.run(["git", "clone", "-q", "--shared", "--no-checkout", given.clone, scratch], check=True)
+        replay = Replay(Path(scratch), find_python(given.python), options, given.keep)
+        for commit in commits:
+            report = replay.review(commit)
             counts.update(_print_and_count(commit, report))
             seconds.append(report["seconds"])
     print(f"{len(commits)} commits to {commits[0][:10]}; median {median(seconds):.1f} s, at most {max(seconds):.0f} s")

@@ -105,9 +105,9 @@ class _Run:
             driver = Driver(pool, self._progress, confirm=True, urgent=self._changed_symbols())
             whole = Review(self._head, self._subjects, self._base, self._options)
             results = driver.run(self._shard.checks, whole, self._shard.subjects, self._cache(self._head, self._checks))
-        if failures := sorted(pool.import_failures.items()):
+        if failures := self._import_failures(pool):
             others = f" (and {len(failures) - 1} more modules)" if len(failures) > 1 else ""
-            message = f"{failures[0][1]}{others}"
+            message = f"{failures[0]}{others}"
             if self._config.require_execution:
                 raise ReviewError(f"--require-execution: {message}")
             self._warnings.append(f"{message}; claims there were not run. Is --python the project's interpreter?")
@@ -122,6 +122,12 @@ class _Run:
             "static": self._config.static,
         }
         return results, {**defaults, **pool.environment, **asked}
+
+    def _import_failures(self, pool: Pool) -> list[str]:
+        """Where the project imports, a mere caller that does not, such as a script, has only its claims undecided."""
+        changed = {self._head.module_of(subject.path)[1] for subject in self._subjects if subject.changed}
+        failed = pool.import_failures
+        return [failed[module] for module in sorted(failed) if module in changed or not pool.has_imported]
 
     def _changed_symbols(self) -> frozenset[str]:
         if not (self._base and self._config.budget):

@@ -49,6 +49,7 @@ class Pool:
         self._closed = False
         self.environment: dict[str, Any] = {}
         self.import_failures: dict[str, str] = {}
+        self.has_imported = False
 
     def __enter__(self) -> Pool:
         return self
@@ -93,6 +94,7 @@ class Pool:
             )
         if reply.get("import_failed") and experiment.target:
             self.import_failures[experiment.target.module] = reply["undecided"]
+        self.has_imported |= experiment.target is not None and "data" in reply
         return experiment, Outcome(reply.get("data", {}), reply.get("undecided"))
 
     def _open(self) -> None:
