@@ -82,6 +82,14 @@ def test_patch_as_editors_and_powershell_save_it(project, tmp_path, end, encodin
     assert places(project.check(*STATIC, "--patch", str(tmp_path / "p.diff"))) == [("pkg/ops.py", 2)]
 
 
+def test_source_that_a_patch_holds_as_binary_is_listed_as_skipped(project):
+    project.commit({"pkg/wide.py": function().encode("utf-16"), "logo.png": b"\0", "pkg/ops.py": function()})
+
+    report = project.check(*STATIC, "--patch", "-", given=project.git("diff", "HEAD~1"))
+
+    assert (places(report), [skip["path"] for skip in report["skipped"]]) == ([("pkg/ops.py", 2)], ["pkg/wide.py"])
+
+
 @pytest.mark.parametrize(
     ("patch", "cause"),
     [

@@ -71,6 +71,12 @@ def test_thousands_of_hunks_apply_to_a_file_of_equal_lines():
     assert head.read("f.py") == (b"x\ny\n" + b"x\n" * 8) * 5000
 
 
+def test_trailing_spaces_on_context_change_nothing():
+    _, head, _ = sides(HEADER + "@@ -1,2 +1,2 @@\n x  \n-y  \n+z\n", "x\ny\n")
+
+    assert head.read("f.py") == b"x\nz\n"
+
+
 @pytest.mark.parametrize(
     ("patch", "cause"),
     [

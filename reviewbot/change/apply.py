@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import codecs
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from pathlib import Path
 
 from reviewbot.change.patch import FilePatch, Hunk
 from reviewbot.change.trees import PatchedTree, Tree
-from reviewbot.errors import ReviewError
+from reviewbot.errors import ReviewError, UnreadableFile
+from reviewbot.source.file import language_of
 
 _MOST_FOLDERS = 100
 
@@ -19,9 +21,32 @@ class _DoesNotApply(Exception):
     pass
 
 
+class _PartlyKnown(PatchedTree):
+    """Source files that git took for binary, as it does UTF-16, cannot be read, and so are listed as skipped."""
+
+    def __init__(self, below: Tree, unknown: Collection[str]) -> None:
+        super().__init__(below, dict.fromkeys(unknown, b""))
+
+    def read(self, path: str) -> bytes:
+        if path in self._edits:
+            raise UnreadableFile("the patch does not hold its text; review it with --base or --staged")
+        return self._below.read(path)
+
+    def on_disk(self, scratch: Path) -> Path:
+        return self._below.on_disk(scratch)
+
+
 def sides_of(patches: Sequence[FilePatch], folder: Tree) -> tuple[Tree, Tree, list[tuple[str | None, str | None]]]:
     """The base tree, the head tree, and each path before and after."""
-    patches = [_located(patch, folder) for patch in patches if not patch.opaque]
+    located = [_located(patch, folder) for patch in patches]
+    patches = [patch for patch in located if not patch.opaque]
+    base, head = _both_sides(patches, folder)
+    unknown = sorted({p.new_path for p in located if p.opaque and p.new_path and language_of(p.new_path)})
+    pairs = [*_renames(patches), *((None, path) for path in unknown)]
+    return base, _PartlyKnown(head, unknown) if unknown else head, pairs
+
+
+def _both_sides(patches: Sequence[FilePatch], folder: Tree) -> tuple[Tree, Tree]:
     undone = [patch.reversed() for patch in reversed(patches)]
     attempts, cause = [], ""
     for already_applied, series in ((True, undone), (False, patches)):
@@ -36,7 +61,7 @@ def sides_of(patches: Sequence[FilePatch], folder: Tree) -> tuple[Tree, Tree, li
     if not attempts:
         raise ReviewError(f"the patch neither applies here nor is applied already: {cause}")
     _, already_applied, other = max(attempts, key=lambda attempt: attempt[:2])
-    return (other, folder, _renames(patches)) if already_applied else (folder, other, _renames(patches))
+    return (other, folder) if already_applied else (folder, other)
 
 
 def _renames(patches: Sequence[FilePatch]) -> list[tuple[str | None, str | None]]:
@@ -99,8 +124,10 @@ def _patched(lines: list[bytes], patch: FilePatch) -> Iterator[bytes]:
             cause = ", but only in white space" if _differs_in_spacing(hunk, lines) else ""
             raise _DoesNotApply(f"{patch.old_path} differs around line {hunk.old_start}{cause}")
         yield from lines[done:position]
-        yield from hunk.new
         done, shift = position + len(hunk.old), position - (hunk.old_start - 1)
+        # Context stays as the file has it, though the patch may have gained or lost trailing spaces.
+        own = dict(zip(hunk.old, lines[position:done], strict=True))
+        yield from (own.get(line, line) for line in hunk.new)
     yield from lines[done:]
 
 
