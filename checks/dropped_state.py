@@ -37,9 +37,9 @@ from reviewbot.errors import UnreadableFile
 from reviewbot.experiment import Probe
 from reviewbot.omissions.classes import Class
 from reviewbot.omissions.losses import losses_of
-from reviewbot.omissions.names import is_test_file
 from reviewbot.omissions.trips import HOOKS, REGISTRATION, trips_of
 from reviewbot.omissions.verdicts import judge, suspect_of, suspects_on
+from reviewbot.source.file import is_test_file
 from reviewbot.source.lines import EVERY_LINE
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition

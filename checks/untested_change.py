@@ -26,8 +26,8 @@ from collections.abc import Iterator, Mapping
 from reviewbot.experiment import Experiment, Probe
 from reviewbot.finding import Claim, Finding, Verdict
 from reviewbot.omissions.entries import Gap, entries
-from reviewbot.omissions.names import is_test_file
 from reviewbot.omissions.naming import has_tests, unnamed_ops
+from reviewbot.source.file import is_test_file
 from reviewbot.subject import Review, Subject
 
 LANGUAGES = ("python", "csharp", "cpp")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from reviewbot.errors import UnreadableFile
 from reviewbot.finding import Skipped
-from reviewbot.omissions.names import is_test_file
+from reviewbot.source.file import is_test_file
 from reviewbot.source.lines import Lines
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition, PythonModule

@@ -23,10 +23,11 @@ from reviewbot.engine.suppress import Suppressions
 from reviewbot.engine.workspace import native_names, workspace_for
 from reviewbot.errors import ReviewError
 from reviewbot.experiment import Experiment
-from reviewbot.finding import Finding, Report
+from reviewbot.finding import Claim, Finding, Report
 from reviewbot.runner import sandbox
 from reviewbot.runner.launch import Workspace
 from reviewbot.runner.pool import OUT_OF_BUDGET, Pool
+from reviewbot.source.file import is_test_file
 from reviewbot.source.project import Project
 from reviewbot.subject import Review, Subject
 
@@ -76,7 +77,7 @@ class _Run:
             readable = [subject for subject in self._shard.subjects if subject.path not in unread]
             self._warnings += suppressions.unused(readable, self._shard.complete_checks, results.claims)
         claims = listed_once(results.claims)
-        if cut := sum(claim.reason == OUT_OF_BUDGET for claim in claims):
+        if cut := sum(map(_was_cut, claims)):
             self._warnings.append(f"{OUT_OF_BUDGET}: {cut} claims were not run")
         return Report(
             base=self._change.base_sha,
@@ -124,10 +125,10 @@ class _Run:
         return results, {**defaults, **pool.environment, **asked}
 
     def _import_failures(self, pool: Pool) -> list[str]:
-        """Where the project imports, a mere caller that does not, such as a script, has only its claims undecided."""
-        changed = {self._head.module_of(subject.path)[1] for subject in self._subjects if subject.changed}
-        failed = pool.import_failures
-        return [failed[module] for module in sorted(failed) if module in changed or not pool.has_imported]
+        """But for those of tests, and of mere callers in a project that imports: these may need other packages."""
+        paths = (s.path for s in self._subjects if is_test_file(s.path) or (pool.has_imported and not s.changed))
+        excused = {self._head.module_of(path)[1] for path in paths}
+        return [failure for module, failure in sorted(pool.import_failures.items()) if module not in excused]
 
     def _changed_symbols(self) -> frozenset[str]:
         if not (self._base and self._config.budget):
@@ -149,7 +150,7 @@ class _Run:
                 checks, Review(base, subjects, None, self._options), subjects, self._cache(base, checks)
             )
         unverified = {s.path for s in subjects if base.module_of(s.path)[1] in pool.import_failures}
-        unverified |= {claim.path for claim in results.claims if claim.reason == OUT_OF_BUDGET}
+        unverified |= {claim.path for claim in results.claims if _was_cut(claim)}
         if unverified:
             cause = next(iter(pool.import_failures.values()), OUT_OF_BUDGET)
             self._warnings.append(f"base could not run ({cause}), so failures in changed definitions may be older")
@@ -172,3 +173,7 @@ class _Run:
             return replace(workspace, settings={**workspace.settings, "sandbox": self._config.sandbox})
 
         return Pool(prepare, self._config, self._deadline)
+
+
+def _was_cut(claim: Claim) -> bool:
+    return OUT_OF_BUDGET in (claim.reason or "")

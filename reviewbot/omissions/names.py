@@ -6,19 +6,10 @@ import re
 
 from reviewbot.source.project import Project
 
-_TEST_PATH = re.compile(
-    r"(?:^|/)(?:(?i:tests?|testing|unit_?tests?|specs?)|[\w.]*(?:Tests?|[_.]tests?))/"
-    r"|(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests?|conftest)\.py$|(?:^|/)(?:Test[A-Z]\w*|\w*Tests?)\.cs$"
-)
-
 
 def is_listed(project: Project, key: str, name: str) -> bool:
     """Whether the name matches an entry of that list in the project's knowledge."""
     return re.fullmatch("|".join(f"(?:{pattern})" for pattern in project.knowledge[key]), name) is not None
-
-
-def is_test_file(path: str) -> bool:
-    return _TEST_PATH.search(path) is not None
 
 
 def listing(names: list[str], most: int = 6) -> str:

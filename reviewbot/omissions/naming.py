@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 from reviewbot.errors import UnreadableFile
 from reviewbot.omissions.entries import Gap
-from reviewbot.omissions.names import is_listed, is_test_file
+from reviewbot.omissions.names import is_listed
 from reviewbot.omissions.surface import PythonApi, Surface, is_overload
 from reviewbot.source.attached import dotted
 from reviewbot.source.csharp import Method
+from reviewbot.source.file import is_test_file
 from reviewbot.source.project import Project
 from reviewbot.source.python import Function, flattened
 from reviewbot.subject import Review
