@@ -47,23 +47,28 @@ def check_file(subject: Subject) -> Iterator[Result]:
                 yield _unused(unused, "warning")
         return
     for unused in unused_in_python(subject):
-        yield _confirm_unused(unused, _experiment(subject, unused.form, unused.name, taker=unused.op))
+        yield _confirm_unused(unused, _experiment(subject, unused.form, unused.name, unused))
     for found in redispatches(subject):
         for name in found.dropped():
             if not is_excused(subject, found.form.source, name):
-                yield _confirm_dropped(found, name, _experiment(subject, found.form, name, redispatched=True))
+                yield _confirm_dropped(found, name, _experiment(subject, found.form, name))
 
 
-def _experiment(subject: Subject, form: Form, name: str, *, taker: str = "", redispatched: bool = False) -> Experiment:
+def _experiment(subject: Subject, form: Form, name: str, unused: Unused | None = None) -> Experiment:
+    """Without `unused`, the parameter is one that is not redispatched."""
     target = subject.target(form.source.parent if form.role == "constructor" else form.source)
-    return Experiment("argument_effect", target, {"parameter": name, "taker": taker, "redispatched": redispatched})
+    about = {"taker": unused.op, "may_override": unused.withheld} if unused else {"redispatched": True}
+    return Experiment("argument_effect", target, {"parameter": name, **about})
 
 
 def _unused(unused: Unused, severity: Severity, **evidence: Any) -> Finding:
     form, name, taker = unused.form, unused.name, unused.taker
     message = f"`{form.title}` accepts `{name}`, but neither uses it nor passes it on."
-    if taker:
+    if unused.withheld and form.forward:
+        message += f" `{form.forward.text}` is always given its default."
+    elif taker:
         message += f" `{taker.title}` takes it, and is called without it."
+    if taker:
         evidence["related"] = (taker.related(f"takes {listed([name])}"),)
     return form.finding(CHECK, "unused-parameter", severity, name, message, highlight=name, **evidence)
 

@@ -23,19 +23,21 @@ Good:
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from reviewbot.experiment import Outcome, Probe
-from reviewbot.finding import Claim, Finding, Observed
+from reviewbot.finding import Claim, Finding, Observed, Severity
 from reviewbot.forms.bindings import Bindings
-from reviewbot.forms.delegates import Suspect, binding_suspects, python_suspects, swapped_arguments
+from reviewbot.forms.delegates import Suspect, binding_suspects, swapped_arguments
 from reviewbot.forms.model import Form
 from reviewbot.forms.names import key, op_key
 from reviewbot.forms.python import callee_name, form_of, forwarding_call, functions_in
+from reviewbot.forms.python_delegates import python_suspects
 from reviewbot.forms.redispatch import redispatches
 from reviewbot.forms.resolve import callee_of, resolved
-from reviewbot.source.attached import dotted
 from reviewbot.source.python import Function
 from reviewbot.subject import Result, Subject
+from reviewbot.syntax import dotted
 
 CHECK = "wrong-delegate"
 LANGUAGES = ["python", "csharp"]
@@ -61,32 +63,33 @@ def check_file(subject: Subject) -> Iterator[Result]:
 
 
 def _judge(suspect: Suspect) -> Probe:
-    form, forward = suspect.form, suspect.form.forward
-    assert forward
-    outcome = (yield suspect.experiment) if suspect.experiment else Outcome()
-    data, claim = outcome.data, f"{form.name} calls {forward.callee}"
+    form, forward = suspect.form, suspect.forward
+    claim, line = f"{form.name} calls {forward.callee}", forward.line
+    outcome = Outcome()
+    for experiment in suspect.experiments:
+        outcome = yield experiment
+        if outcome.data.get("verdict", "undecided") != "undecided":
+            break
+    data = outcome.data
     verdict = data.get("verdict", "undecided")
+    evident = verdict == "undecided" and suspect.evidence is not None
+    if evident and suspect.look_up:
+        has = (yield suspect.look_up).data
+        evident = bool(has.get("namesake")) and not (suspect.needs_no_callee and has["callee"])
     results: list[Finding | Claim] = []
-    if suspect.experiment:
-        results.append(form.claim(CHECK, claim, verdict, outcome.undecided or data.get("reason"), forward.line))
+    # A function that does more than forward claims nothing, unless a run settles it.
+    if suspect.experiments and (forward.alone or evident or verdict != "undecided"):
+        results.append(form.claim(CHECK, claim, verdict, outcome.undecided or data.get("reason"), line))
     message = _FAULTS[suspect.kind].format(name=form.title, callee=forward.callee)
-    related = (suspect.instead.related("the callee with the same name"),) if suspect.instead else ()
+    more: dict[str, Any] = {"related": (suspect.instead,) if suspect.instead else (), "highlight": forward.callee}
     if verdict == "refuted":
-        observed = tuple(Observed(*pair) for pair in data["observed"])
-        if suspect.kind == "wrong-op":
-            message += (
-                f", another op: it gives {observed[0].result} where `{observed[1].code}` gives {observed[1].result}"
-            )
-        more = {"observed": observed, "repro": data["repro"], "related": related, "highlight": forward.callee}
-        results.append(
-            form.finding(
-                CHECK, suspect.kind, "note" if data.get("edge") else "error", claim, message + ".", forward.line, **more
-            )
-        )
-    elif verdict == "undecided" and suspect.evident:
-        message += f", although `{suspect.instead.title}` takes the same arguments." if suspect.instead else "."
-        more = {"related": related, "highlight": forward.callee}
-        results.append(form.finding(CHECK, suspect.kind, "warning", claim, message, forward.line, **more))
+        message += f", another op: {data['effect']}." if "effect" in data else "."
+        more |= {"observed": tuple(Observed(*pair) for pair in data["observed"]), "repro": data["repro"]}
+        severity: Severity = "note" if data.get("edge") else "error"
+        results.append(form.finding(CHECK, suspect.kind, severity, claim, message, line, **more))
+    elif evident:
+        message += f"{suspect.evidence}."
+        results.append(form.finding(CHECK, suspect.kind, "warning", claim, message, line, **more))
     return results
 
 

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import builtins
-import difflib
 import keyword
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reviewbot.experiment import Experiment
+from reviewbot.finding import Related
 from reviewbot.forms.bindings import Bindings, entry_point_of, plain_type
 from reviewbot.forms.model import RECEIVER, Argument, Form, Forward, vocabulary
 from reviewbot.forms.names import is_in_place, key, op_key, out_of_place
-from reviewbot.forms.python import callee_name, form_of, forwarding_call, functions_in, is_plain
-from reviewbot.source.python import Definition, Function
-from reviewbot.subject import Subject
+from reviewbot.source.python import Definition
 
 _TYPE_WORDS = {
     "Tensor": "Tensor",
@@ -26,20 +23,25 @@ _TYPE_WORDS = {
     r"Tensor\[\]|\w+<Tensor>": "sequence of Tensors",
 }
 _MOST_HOPS = 4
+NAMESAKE = "the callee with the same name"
 
 
 @dataclass(frozen=True)
 class Suspect:
     form: Form
-    callee: str
-    """The op that it calls, without the prefix of a native function."""
+    forward: Forward
     kind: str
     """`wrong-op`, `not-in-place` or `in-place`."""
-    experiment: Experiment | None
-    evident: bool = False
-    """The source alone shows it, should the experiment give no answer."""
-    instead: Form | None = None
+    experiments: tuple[Experiment, ...] = ()
+    """Tried in turn, until one decides."""
+    evidence: str | None = None
+    """How the message ends where no experiment decides; None if the source alone does not show the fault."""
+    instead: Related | None = None
     """What it presumably should call."""
+    look_up: Experiment | None = None
+    """The evidence counts only if this finds that the receiver has a namesake."""
+    needs_no_callee: bool = False
+    """And only if it also finds that the receiver lacks the callee."""
 
 
 def binding_suspects(bindings: Bindings, form: Form) -> Iterator[Suspect]:
@@ -50,18 +52,24 @@ def binding_suspects(bindings: Bindings, form: Form) -> Iterator[Suspect]:
     callee = _called_op(bindings, forward)
     if words.same_op(form.name, callee):
         if is_in_place(form.name) != is_in_place(callee) and _mutation_is_evident(bindings, form, forward, callee):
-            yield Suspect(form, callee, "not-in-place" if is_in_place(form.name) else "in-place", None, evident=True)
+            yield Suspect(form, forward, in_place_kind(form), evidence="")
         return
     own, other = words.op(form.name), words.op(callee)
     instead = _namesake(bindings, form, forward, callee)
-    experiment = None
+    experiments = []
     runnable = own and other and not words.are_relatives(own, other)
-    if runnable and (typed := _typed_parameters(form)) and (layouts := _layouts(form, forward)):
-        experiment = Experiment(
-            "delegate", None, {"name": own, "callee": other, "layouts": layouts, "parameters": typed}
-        )
-    if experiment or instead:
-        yield Suspect(form, callee, "wrong-op", experiment, instead is not None, instead)
+    if runnable and (typed := _typed_parameters(form)) and (layouts := layouts_of(form, forward)):
+        arguments = {"name": own, "callee": other, "layouts": layouts, "parameters": typed}
+        experiments.append(Experiment("delegate", None, arguments))
+    if instead:
+        evidence = f", although `{instead.title}` takes the same arguments"
+        yield Suspect(form, forward, "wrong-op", (*experiments,), evidence, instead.related(NAMESAKE))
+    elif experiments:
+        yield Suspect(form, forward, "wrong-op", (*experiments,))
+
+
+def in_place_kind(form: Form) -> str:
+    return "not-in-place" if is_in_place(form.name) else "in-place"
 
 
 def _called_op(bindings: Bindings, forward: Forward) -> str:
@@ -135,16 +143,21 @@ def _variable(name: str) -> str:
     return f"{name}_" if keyword.iskeyword(name) else name
 
 
-def _layouts(form: Form, forward: Forward) -> list[tuple[list[str], list[str]]]:
-    """The arguments of both calls: with the required parameters, and with the first optional one too."""
+def own_arguments(form: Form) -> list[list[str]]:
+    """The ways in which it is tried: with the required parameters, and with the first optional one too."""
     required = [RECEIVER] * (form.role == "method") + [p.name for p in form.positional if p.default is None]
     required += [p.name for p in form.parameters if p.stars == 1 and not isinstance(form.source, Definition)]
     optional = [p.name for p in form.parameters if p.default is not None]
+    return [required, [*required, optional[0]]] if optional else [required]
+
+
+def layouts_of(form: Form, forward: Forward) -> list[tuple[list[str], list[str]]]:
+    """For each of those ways, its own arguments and the callee's."""
     operands = [argument for argument in forward.operands if not argument.text.startswith("out ")]
     if form.role == "method" and all(argument.parameter != RECEIVER for argument in operands):
         operands.insert(0, Argument(RECEIVER, parameter=RECEIVER))
     layouts = []
-    for own in [required, [*required, optional[0]]] if optional else [required]:
+    for own in own_arguments(form):
         passed = _passed(operands, own, by_keyword=isinstance(form.source, Definition))
         if own and passed is not None:
             layouts.append((list(map(_variable, own)), passed))
@@ -165,64 +178,6 @@ def _passed(operands: list[Argument], given: list[str], *, by_keyword: bool) -> 
             prefix = f"{argument.keyword}=" if by_keyword and argument.keyword else ""
             passed.append(prefix + (argument.literal or _variable(argument.parameter)))
     return passed
-
-
-def python_suspects(subject: Subject) -> Iterator[Suspect]:
-    words = subject.project.model(vocabulary)
-    for definition in functions_in(subject):
-        own = words.op(definition.name)
-        if own is None or definition.name[0] == "_" or not is_plain(subject.project, definition):
-            continue
-        form = form_of(subject.project, subject.path, definition)
-        forward = form.forward
-        other = forward and forward.alone and words.op(forward.callee)
-        if not (forward and other):
-            continue
-        target = subject.target(definition)
-        if not words.same_op(own, other):
-            layouts = _layouts(form, forward)
-            if layouts and not words.are_relatives(own, other) and _promises_the_op(subject, form, forward):
-                arguments = {"name": own, "callee": other, "layouts": layouts}
-                experiment = Experiment("delegate", target, arguments)
-                yield Suspect(form, forward.callee, "wrong-op", experiment, _is_copied(subject, form, forward))
-        elif is_in_place(form.name) != is_in_place(forward.callee) and _underscore_means_in_place(form):
-            experiment = Experiment("in_place", target, {"in_place": is_in_place(form.name)})
-            yield Suspect(form, forward.callee, "not-in-place" if is_in_place(form.name) else "in-place", experiment)
-
-
-def _is_copied(subject: Subject, form: Form, forward: Forward) -> bool:
-    """Whether a neighbour with the callee's name makes the very same call."""
-    neighbour = subject.project.python(subject.path).find(f"{form.owner}.{forward.callee}".lstrip("."))
-    if not (neighbour and isinstance(neighbour.node, Function)) or any(a.literal for a in forward.arguments):
-        return False
-    theirs = form_of(subject.project, subject.path, neighbour).forward
-    return theirs is not None and (theirs.text, theirs.arguments) == (forward.text, forward.arguments)
-
-
-def _underscore_means_in_place(form: Form) -> bool:
-    """It may instead avoid a builtin, and a function that takes `inplace` or says so may well change its input."""
-    doc = form.source.doc.text if form.source.doc else ""
-    says_so = bool(re.search(r"(?i)in[- _]?place", doc + " ".join(p.name for p in form.parameters)))
-    if not is_in_place(form.name):
-        return not says_so
-    return says_so or form.role == "method" or not hasattr(builtins, out_of_place(form.name))
-
-
-def _promises_the_op(subject: Subject, form: Form, forward: Forward) -> bool:
-    """A `mean` that takes no array, or an `inverse` among transforms, has a meaning of its own."""
-    definition: Definition = form.source
-    if subject.project.model(vocabulary).is_vague(form.name) or not any(a.parameter for a in forward.operands):
-        return False
-    for sibling in subject.project.python(subject.path).definitions:
-        if sibling.parent is definition.parent and isinstance(sibling.node, Function) and sibling.name[0] != "_":
-            call = forwarding_call(sibling.node)
-            if call and callee_name(call) == sibling.name:
-                return True
-    if any(argument.literal for argument in forward.operands):
-        return False
-    if definition.doc and re.search(rf"\b{forward.callee}\b", definition.doc.text):
-        return False
-    return form.role == "function" or difflib.SequenceMatcher(None, form.name, forward.callee).ratio() >= 0.5
 
 
 def swapped_arguments(form: Form, forward: Forward, targets: list[list[str]]) -> tuple[str, str] | None:

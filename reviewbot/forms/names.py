@@ -42,6 +42,11 @@ class Vocabulary:
         stems = [plain, *(plain.removesuffix(suffix) for suffix in self._suffixes)]
         return next((self._ops[key(stem)] for stem in stems if key(stem) in self._ops), None)
 
+    def is_op_variant(self, name: str) -> bool:
+        """An op, or one with a tail, as in `max_pool2d_with_indices`."""
+        stems = (name[: mark.start()] for mark in re.finditer(r"(?<=.)_", name))
+        return bool(self.op(name)) or any(self.op(stem) and not self.is_vague(stem) for stem in stems)
+
     def is_vague(self, name: str) -> bool:
         return op_key(name) in self._vague
 

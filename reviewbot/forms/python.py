@@ -10,11 +10,11 @@ from functools import lru_cache, partial
 from reviewbot.forms.defaults import UNKNOWN, value_of
 from reviewbot.forms.model import RECEIVER, Argument, Form, Forward, Role
 from reviewbot.markup.signatures import Parameter
-from reviewbot.source.attached import dotted
 from reviewbot.source.file import SourceFile
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition, Function, PythonModule
 from reviewbot.subject import Subject
+from reviewbot.syntax import dotted, last_name
 
 _PLACEHOLDER = re.compile(r"\$\{\w+\}|\$\w+")
 _WRAPPER = re.compile(r"_*(?:[A-Z]\w*|cls|class__|\w*wrap\w*|new\w*|from_\w+|with\w*|like|make\w*)")
@@ -96,19 +96,27 @@ def forwarding_call(node: Function) -> ast.Call | None:
 
 
 def callee_name(call: ast.Call) -> str:
-    return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+    return last_name(call.func)
+
+
+def forward_to(form: Form, call: ast.Call) -> Forward:
+    """Any call in the form's body, described as its forwarding call is."""
+    every = form.source.parameters
+    return _described(form.source.node, every[0] if len(every) > len(form.parameters) else "", call)
 
 
 def _forward(node: Function, receiver: str) -> Forward | None:
     call = forwarding_call(node)
-    if call is None:
-        return None
+    return _described(node, receiver, call) if call else None
+
+
+def _described(node: Function, receiver: str, call: ast.Call) -> Forward:
     names = {argument.arg for argument in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)}
 
     def argument(value: ast.expr, keyword: str = "") -> Argument:
         text = ast.unparse(value)
         # `self.data` and `other.data` are the arrays inside wrappers.
-        root, *inside = (dotted(value) or "").split(".")
+        root, *inside = dotted(value).split(".")
         if root in names and len(inside) <= 1:
             return Argument(text, keyword, RECEIVER if root == receiver else root)
         return Argument(text, keyword, literal="" if value_of(text) is UNKNOWN else text)
@@ -116,7 +124,7 @@ def _forward(node: Function, receiver: str) -> Forward | None:
     given = [*map(argument, call.args), *(argument(named.value, named.arg or "**") for named in call.keywords)]
     on = argument(call.func.value) if isinstance(call.func, ast.Attribute) else None
     work = [s for s in statements_of(node) if not _is_guard(s) and not isinstance(getattr(s, "value", 0), ast.Name)]
-    return Forward(callee_name(call), on, tuple(given), call.lineno, len(work) == 1)
+    return Forward(callee_name(call), on, tuple(given), call.lineno, len(work) == 1 and call is forwarding_call(node))
 
 
 def _is_guard(statement: ast.stmt) -> bool:

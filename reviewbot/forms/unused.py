@@ -11,8 +11,16 @@ from functools import lru_cache
 
 from reviewbot.forms.bindings import Bindings
 from reviewbot.forms.model import Form, vocabulary
-from reviewbot.forms.names import op_key
-from reviewbot.forms.python import callee_name, form_of, functions_in, is_plain, is_public, statements_of
+from reviewbot.forms.names import Vocabulary, op_key
+from reviewbot.forms.python import (
+    callee_name,
+    form_of,
+    forwarding_call,
+    functions_in,
+    is_plain,
+    is_public,
+    statements_of,
+)
 from reviewbot.forms.redispatch import is_redispatch, names_in
 from reviewbot.forms.resolve import bases_of, callee_of, unsupplied
 from reviewbot.source.csharp import Method
@@ -39,6 +47,8 @@ class Unused:
     """Source for a callee outside the project, which only a run can ask for its parameters."""
     certain: bool = True
     """False if only a run can tell whether the method overrides another."""
+    withheld: bool = False
+    """Its namesake gets the parameter's default in its place, so it is not just there for an interface's sake."""
 
 
 def unused_in_binding(bindings: Bindings, form: Form) -> Iterator[Unused]:
@@ -77,11 +87,14 @@ def _is_callback(bindings: Bindings, form: Form) -> bool:
 def unused_in_python(subject: Subject) -> Iterator[Unused]:
     for definition in () if _TESTS.search(subject.path) else functions_in(subject):
         names = _unread(subject, definition)
-        if not names or not is_plain(subject.project, definition):
+        if not names:
             continue
         form = form_of(subject.project, subject.path, definition)
         names = [name for name in names if form.parameter(name) and not is_excused(subject, definition, name)]
-        found = list(filter(None, (_evidence(subject, form, name) for name in names)))
+        withheld = {name: unused for name in names if (unused := _withheld(subject, form, name))}
+        yield from withheld.values()
+        others = [name for name in names if name not in withheld and is_plain(subject.project, definition)]
+        found = list(filter(None, (_evidence(subject, form, name) for name in others)))
         inherited = _is_inherited(subject, form) if found else True
         if not inherited and not _is_passed_around(subject, definition):
             yield from (replace(unused, certain=unused.certain and inherited is False) for unused in found)
@@ -149,9 +162,35 @@ def _used_as_values(module: PythonModule) -> dict[str, list[int]]:
     for node in ast.walk(module.tree):  # A call comes before its own parts.
         if isinstance(node, ast.Call):
             called.add(node.func)
+        elif isinstance(node, ast.Attribute) and node.attr.startswith("__"):
+            called.add(node.value)  # Setting its `__doc__` hands it to nobody.
         elif isinstance(node, ast.Name | ast.Attribute) and node not in called:
             found[node.id if isinstance(node, ast.Name) else f".{node.attr}"].append(node.lineno)
     return found
+
+
+def _withheld(subject: Subject, form: Form, name: str) -> Unused | None:
+    """A function that ends in its namesake, which is given the parameter's default in place of the parameter."""
+    call, words = forwarding_call(form.source.node), subject.project.model(vocabulary)
+    if form.deprecated or not (call and op_key(callee_name(call)) == op_key(form.name)):
+        return None
+    if not _gets_the_default(form, call, name, words):
+        return None
+    taker = callee_of(subject.project, form, call)
+    if taker and (taker.source is form.source or (taker.parameter(name) and name not in names_in(taker.source.node))):
+        return None
+    return Unused(form, name, taker if taker and taker.parameter(name) else None, withheld=True)
+
+
+def _gets_the_default(form: Form, call: ast.Call, name: str, words: Vocabulary) -> bool:
+    """Whether the call spells out the parameter's default: under its name, or in its place."""
+    default = getattr(form.parameter(name), "default", None)
+    if any(words.same_parameter(k.arg or "", name) and ast.unparse(k.value) == default for k in call.keywords):
+        return True
+    given = [*map(ast.unparse, call.args)]
+    order = [parameter.name for parameter in form.parameters]
+    later = order[order.index(name) + 1 :]
+    return default in given and not any(word in later for word in given[: len(given) - given[::-1].index(default)])
 
 
 def _evidence(subject: Subject, form: Form, name: str) -> Unused | None:

@@ -76,8 +76,7 @@ def controls(callee: Callee, form: Form, wanted: int, **variables: Any) -> list[
 
 def changed_result(callee: Callee, found: Sequence[Control], name: str, value: str) -> dict[str, Any] | None:
     """Evidence that passing the value is not the same as leaving the parameter out."""
-    knowledge = callee.namespace.knowledge
-    values = not any(re.fullmatch(pattern, callee.api.name) for pattern in knowledge["uninitialised-ops"])
+    values = not callee.namespace.is_listed("uninitialised-ops", callee.api.name)
     for control in found:
         explicit = control.spelt(keywords={name: value})
         omitted, given = control.run(control.source).result, control.run(explicit).result

@@ -23,10 +23,10 @@ _MODE = 'with torch.device("cpu"):'
 
 def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str, Any]:
     callee, name = Callee.load(session, target), arguments["parameter"]
-    if arguments["redispatched"]:
+    if arguments.get("redispatched"):
         return _under_mode(callee, name)
     owner = callee.api.owner
-    if owner and any(callee.api.name in vars(base) for base in owner.__mro__[1:]):
+    if owner and not arguments["may_override"] and any(callee.api.name in vars(base) for base in owner.__mro__[1:]):
         return {"verdict": "exempt"}
     if arguments["taker"] and not _takes(callee, target, arguments["taker"], name):
         return {"verdict": "exempt"}

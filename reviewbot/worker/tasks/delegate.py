@@ -1,43 +1,28 @@
-"""Tells whether a forwarder gives what its name says.
+"""Tells whether a forwarder that only passes its arguments on gives what its name says.
 
 A Python forwarder is run itself. One in another language is stood in for by torch's op of the name that it calls.
 """
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from reviewbot.experiment import Target
 from reviewbot.markup.signatures import Parameter
-from reviewbot.worker.compare import Difference, Snapshot, assertion, describe, difference, is_informative
+from reviewbot.worker.compare import Difference, Snapshot
 from reviewbot.worker.forms.callee import NO_INPUT, Callee
-from reviewbot.worker.forms.readings import Reading, readings
+from reviewbot.worker.forms.contest import LEAST_AGREEMENTS, SAMPLES, Contest, disagreement, is_edge, varied
+from reviewbot.worker.forms.readings import Reading
 from reviewbot.worker.forms.torch_only import torch_namespace
-from reviewbot.worker.inputs.api import RECEIVER
-from reviewbot.worker.inputs.calls import Inputs
+from reviewbot.worker.inputs.calls import Call, Inputs
 from reviewbot.worker.inputs.hints import hint_for
 from reviewbot.worker.inputs.sampler import Sampler
-from reviewbot.worker.inputs.values import Array, Sample, arrays_in, map_arrays
-from reviewbot.worker.libraries import LIBRARIES, Library
+from reviewbot.worker.inputs.values import Sample
+from reviewbot.worker.libraries import LIBRARIES
 from reviewbot.worker.session import Session, Undecided
-from reviewbot.worker.trial import Code, Trial
-
-_SAMPLES = 16
-_LEAST_AGREEMENTS = 3
-_SPECIAL_FILLS = ("nan", "inf")
-
-
-@dataclass(frozen=True)
-class _Mismatch:
-    trial: Trial
-    actual: str
-    named: Reading
-    found: Difference
-    edge: bool
 
 
 def prepare(session: Session, arguments: dict[str, Any]) -> None:
@@ -49,137 +34,82 @@ def run(session: Session, target: Target | None, arguments: dict[str, Any]) -> d
     """`layouts` are pairs of argument lists, for the op that is named and for the op that is called."""
     answers = []
     for own, passed in arguments["layouts"]:
-        contest = _python(session, target, own) if target else _binding(session, own, passed, arguments)
-        answers.append(contest.decide(arguments["name"], arguments["callee"], own, passed))
+        ops = _Ops(arguments["name"], arguments["callee"], own, passed)
+        answers.append(_python(session, target, ops) if target else _binding(session, ops, arguments["parameters"]))
     order = ["held", "refuted", "undecided"]
     return min(answers, key=lambda answer: order.index(answer["verdict"]))
 
 
 @dataclass(frozen=True)
-class _Contest:
-    inputs: Inputs
-    library: Library
-    samples: Callable[[_Contest], Iterable[Sample]]
-    real_call: Callable[[Sample], str] | None = None
-    receiver: str = RECEIVER
-    """The variable that holds a method's array."""
-    function: object = None
+class _Ops:
+    """The op that is named and the op that is called, each with its arguments."""
 
-    def result(self, sample: Sample, source: str, seed: int = 0) -> Snapshot | None:
-        result = self.inputs.trial(sample, self.library).run(Code(source), seed).result
-        special = any(array.fill in _SPECIAL_FILLS for array in arrays_in(sample))
-        return result if result and (special or is_informative(result)) else None
-
-    def readings(self, op: str, arguments: list[str], sample: Sample) -> list[Reading]:
-        spelt = [re.sub(rf"\b{RECEIVER}$", self.receiver, argument) for argument in arguments]
-        arrays = [name for name, value in sample.items() if isinstance(value, Array)]
-        found = readings(op, spelt, arrays, self.library, self.inputs.namespace)
-        # In a review of the array library, the forwarder is one of the meanings of its own name.
-        return [reading for reading in found if reading.function is not self.function]
-
-    def actual(self, sample: Sample, callee: str, passed: list[str]) -> dict[str, Snapshot]:
-        """What the forwarder may give. A real call counts only if it gives what the op that it seems to call gives."""
-        sources = [reading.source for reading in self.readings(callee, passed, sample) if reading.native]
-        results = {source: result for source in sources if (result := self.result(sample, source))}
-        if self.real_call is None:
-            return results
-        real = self.result(sample, self.real_call(sample))
-        agrees = real and any(_difference(real, result) is None for result in results.values())
-        return {self.real_call(sample): real} if real and agrees else {}
-
-    def decide(self, name: str, callee: str, own: list[str], passed: list[str]) -> dict[str, Any]:
-        agreed: Counter[tuple[str, Reading]] = Counter()
-        differed: dict[tuple[str, Reading], _Mismatch] = {}
-        samples = sorted(self.samples(self), key=_awkwardness)
-        # Few generated arrays have zeros or can be factorised.
-        samples += [_filled(sample, fill) for sample in samples[-6:] for fill in ("ties", "definite")]
-        for sample in [*samples, *_with_special_values(samples)]:
-            edge = sample not in samples and not re.search("nan|inf|finite", name + callee)
-            direct = self.readings(name, own, sample)
-            # The named op may excuse the call with the callee's extra arguments, but not with reordered ones.
-            indirect = [] if sorted(own) == sorted(passed) else self.readings(name, passed, sample)
-            named = {r: result for r in dict.fromkeys(direct + indirect) if (result := self.result(sample, r.source))}
-            for source, actual in self.actual(sample, callee, passed).items():
-                if (again := self.result(sample, source, seed=1)) is None or _difference(actual, again):
-                    raise Undecided("its result is random")
-                for reading, result in named.items():
-                    found = _difference(actual, result)
-                    if found is None:
-                        agreed[source, reading] += 1
-                    elif found.kind != "incomparable":
-                        trial = self.inputs.trial(sample, self.library)
-                        accuses = replace(reading, native=reading.native and reading in direct)
-                        differed.setdefault((source, reading), _Mismatch(trial, source, accuses, found, edge))
-        clean = [pair for pair, count in agreed.items() if count >= _LEAST_AGREEMENTS and pair not in differed]
-        if clean:
-            return {"verdict": "held"}
-        faults = [mismatch for mismatch in differed.values() if mismatch.named.native]
-        if not faults:
-            return {"verdict": "undecided", "reason": f"no input was found that both `{name}` and `{callee}` accept"}
-        return _refuted(faults[0], edge=any(mismatch.edge for mismatch in differed.values()))
+    name: str
+    callee: str
+    own: list[str]
+    passed: list[str]
 
 
-def _difference(left: Snapshot, right: Snapshot) -> Difference | None:
-    found = difference(left, right)
-    return None if found and found.kind == "dtype" else found
+@dataclass(frozen=True)
+class _Mismatch:
+    sample: Sample
+    found: Difference
+    accuses: bool
 
 
-def _awkwardness(sample: Sample) -> tuple[bool, int]:
-    arrays = arrays_in(sample)
-    return not all(array.is_float for array in arrays), sum(len(value.source("cpu")) for value in sample.values())
-
-
-def _with_special_values(samples: list[Sample]) -> Iterator[Sample]:
-    return (_filled(sample, fill) for sample in samples[:2] for fill in _SPECIAL_FILLS)
-
-
-def _filled(sample: Sample, fill: str) -> Sample:
-    return map_arrays(sample, lambda array: replace(array, fill=fill) if array.is_float or fill == "ties" else array)
-
-
-def _refuted(mismatch: _Mismatch, *, edge: bool) -> dict[str, Any]:
-    found = mismatch.found
-    steps = [("actual", Code(mismatch.actual)), ("expected", Code(mismatch.named.source))]
-    return {
-        "verdict": "refuted",
-        "edge": edge,
-        "inputs": "; ".join(mismatch.trial.setup),
-        "observed": [
-            [mismatch.actual, describe(found.left, found.kind)],
-            [mismatch.named.source, describe(found.right, found.kind)],
-        ],
-        "repro": mismatch.trial.script(steps, assertion(found, "actual", "expected"), afresh=True),
-    }
-
-
-def _python(session: Session, target: Target, own: list[str]) -> _Contest:
+def _python(session: Session, target: Target, ops: _Ops) -> dict[str, Any]:
     callee = Callee.load(session, target)
     form = callee.api.forms[0]
-    inputs, call = callee.call(form, always=own)
-    receiver = RECEIVER
-    if built := inputs.built.get(RECEIVER):
-        held = [name for name in built.variables.values() if name in inputs.variables]
-        if len(held) != 1:
-            raise Undecided("the object may hold more than one array")
-        receiver = held[0]
-
-    def samples(contest: _Contest) -> list[Sample]:
-        found = list(callee.samples(inputs, form, lambda s: bool(contest.result(s, call.source(s))), _SAMPLES))
-        if not found:
-            raise Undecided(NO_INPUT)
-        return found
-
-    return _Contest(inputs, callee.library, samples, call.source, receiver, callee.api.value)
+    inputs, call = callee.call(form, always=ops.own)
+    contest = Contest.of(callee, inputs)
+    samples = list(callee.samples(inputs, form, lambda s: bool(contest.result(s, call.source(s))), SAMPLES))
+    if not samples:
+        raise Undecided(NO_INPUT)
+    return _decide(contest, ops, samples, call)
 
 
-def _binding(session: Session, own: list[str], passed: list[str], arguments: dict[str, Any]) -> _Contest:
+def _binding(session: Session, ops: _Ops, parameters: list[tuple[str, str]]) -> dict[str, Any]:
     inputs, torch = Inputs(torch_namespace(session)), LIBRARIES["torch"]
-    for name, annotation in arguments["parameters"]:
-        if name in own:
+    for name, annotation in parameters:
+        if name in ops.own:
             inputs.variables[name] = hint_for(Parameter(name, None, annotation), "", "", session.knowledge)
+    contest = Contest(inputs, torch)
+    sampler = Sampler(inputs.variables, (), torch, session.settings.seed)
+    return _decide(contest, ops, sampler.search(lambda s: bool(_actual(contest, ops, s, None)), SAMPLES, 120), None)
 
-    def samples(contest: _Contest) -> Iterator[Sample]:
-        sampler = Sampler(inputs.variables, (), torch, session.settings.seed)
-        return sampler.search(lambda sample: bool(contest.actual(sample, arguments["callee"], passed)), _SAMPLES, 120)
 
-    return _Contest(inputs, torch, samples)
+def _actual(contest: Contest, ops: _Ops, sample: Sample, call: Call | None) -> dict[str, Snapshot]:
+    """What the forwarder may give. A real call counts only if it gives what the op that it seems to call gives."""
+    sources = [reading.source for reading in contest.readings(ops.callee, ops.passed, sample) if reading.native]
+    results = {source: result for source in sources if (result := contest.result(sample, source))}
+    if call is None:
+        return results
+    real = contest.result(sample, call.source(sample))
+    agrees = real and any(disagreement(real, result) is None for result in results.values())
+    return {call.source(sample): real} if real and agrees else {}
+
+
+def _decide(contest: Contest, ops: _Ops, samples: Iterable[Sample], call: Call | None) -> dict[str, Any]:
+    agreed: Counter[tuple[str, Reading]] = Counter()
+    differed: dict[tuple[str, Reading], _Mismatch] = {}
+    for sample in varied(samples):
+        direct = contest.readings(ops.name, ops.own, sample)
+        # The named op may excuse the call with the callee's extra arguments, but not with reordered ones.
+        indirect = [] if sorted(ops.own) == sorted(ops.passed) else contest.readings(ops.name, ops.passed, sample)
+        named = {r: result for r in dict.fromkeys(direct + indirect) if (result := contest.result(sample, r.source))}
+        for source, actual in _actual(contest, ops, sample, call).items():
+            contest.require_repeatable(sample, source, actual)
+            for reading, result in named.items():
+                found = disagreement(actual, result)
+                if found is None:
+                    agreed[source, reading] += 1
+                elif found.kind != "incomparable":
+                    accuses = reading.native and reading in direct
+                    differed.setdefault((source, reading), _Mismatch(sample, found, accuses))
+    if any(count >= LEAST_AGREEMENTS and pair not in differed for pair, count in agreed.items()):
+        return {"verdict": "held"}
+    edge = any(is_edge(mismatch.sample, ops.name, ops.callee) for mismatch in differed.values())
+    for (source, reading), mismatch in differed.items():
+        if mismatch.accuses:
+            return contest.refutation(mismatch.sample, source, reading.source, mismatch.found, edge=edge)
+    return {"verdict": "undecided", "reason": f"no input was found that both `{ops.name}` and `{ops.callee}` accept"}
