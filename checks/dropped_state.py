@@ -37,6 +37,7 @@ from reviewbot.errors import UnreadableFile
 from reviewbot.experiment import Probe
 from reviewbot.omissions.classes import Class
 from reviewbot.omissions.losses import losses_of
+from reviewbot.omissions.rebuilds import functions_on
 from reviewbot.omissions.trips import HOOKS, REGISTRATION, trips_of
 from reviewbot.omissions.verdicts import judge, suspect_of, suspects_on
 from reviewbot.source.file import is_test_file
@@ -68,13 +69,14 @@ def _examine(subject: Subject, base: Project | None) -> Iterator[Probe]:
         if definition.kind != "class":
             continue
         cls = Class(subject.project, subject.path, definition)
-        touched = subject.touched.overlaps(definition.line, definition.end_line)
+        functions = functions_on(cls)
+        touched = any(subject.touched.overlaps(each.line, each.end_line) for each in [definition, *functions])
         # Looking up the bases of every class of a whole library would parse it many times over.
         inherited = (touched and subject.touched != EVERY_LINE) or _inherits_within_file(subject, definition)
         before = _in_base(subject, base, definition) if touched else None
         added = cls.fields.keys() - before.fields.keys() if before else set()
         suspects = []
-        if touched and (inherited or _may_rebuild(subject, cls)):
+        if touched and (inherited or functions or _may_rebuild(subject, cls)):
             suspects += [
                 suspect_of(subject, loss, added) for loss in losses_of(cls, inherited=inherited, before=before)
             ]
@@ -91,7 +93,7 @@ def _examine(subject: Subject, base: Project | None) -> Iterator[Probe]:
 
 def _may_rebuild(subject: Subject, cls: Class) -> bool:
     body = subject.file.excerpt(cls.node.body[0].lineno, cls.definition.end_line)
-    return any(word in body for word in ("type(", "__class__", *(f"{n}(" for n in (cls.node.name, *cls.base_names))))
+    return "__class__" in body or any(f"{name}(" in body for name in ("type", "cls", cls.node.name, *cls.base_names))
 
 
 def _inherits_within_file(subject: Subject, definition: Definition) -> bool:

@@ -10,9 +10,9 @@ from functools import cached_property
 from reviewbot.errors import UnreadableFile
 from reviewbot.omissions.flow import Flow
 from reviewbot.omissions.names import is_listed
-from reviewbot.source.attached import dotted
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition, Function
+from reviewbot.syntax import dotted
 
 CONSTRUCTORS = ("__init__", "__post_init__", "__attrs_post_init__", "__new__")
 _DEEPEST_BASE = 12
@@ -146,7 +146,7 @@ class Class:
         owner, definition = self.methods[method]
         for name in [method, *owner.flow(definition).reads & self.methods.keys()]:
             flow = self.methods[name][0].flow(self.methods[name][1])
-            by_name = any((dotted(node) or "").endswith(("setattr", "__setattr__", "__dict__")) for node in flow.nodes)
+            by_name = any(dotted(node).endswith(("setattr", "__setattr__", "__dict__")) for node in flow.nodes)
             if by_name or flow.set_attributes & {*field.attributes, field.name}:
                 return True
         return False
@@ -159,6 +159,14 @@ class Class:
             if name[0] != "_" and flow.reads & field.attributes and flow.results and len(flow.nodes) < 90:
                 found += [] if any(flow.stores(flow.receiver)) else [(len(flow.nodes), name)]
         return [name for _, name in sorted(found)]
+
+    def fills(self, call: ast.Call, starred: str) -> bool:
+        """Whether a constructor call may pass anything to the constructor's `*starred` or `**starred`."""
+        owner, constructor = self.methods.get("__init__") or (None, None)
+        given = owner.flow(constructor).function.args if owner and constructor else None
+        if given and given.kwarg and given.kwarg.arg == starred:
+            return any(keyword.arg not in self.fields for keyword in call.keywords)
+        return len(call.args) > len(self.bind(call)) - sum(bool(keyword.arg) for keyword in call.keywords)
 
     def bind(self, call: ast.Call, skipped: int = 0) -> dict[str, ast.expr]:
         """The arguments of a constructor call by parameter, up to the first starred one."""
@@ -180,7 +188,7 @@ class Class:
                 positional = False
             elif "ClassVar" not in kind and _flag(value, "init") is not False:
                 default = value
-                if isinstance(value, ast.Call) and (dotted(value.func) or "").endswith("field"):
+                if isinstance(value, ast.Call) and dotted(value.func).endswith("field"):
                     defaults = ("default", "default_factory", "factory")
                     default = next((keyword.value for keyword in value.keywords if keyword.arg in defaults), None)
                 stored = frozenset([] if "InitVar" in kind else [name])
@@ -224,7 +232,7 @@ class Class:
                 case ast.Call(func=ast.Attribute(attr="__init__", value=ast.Call(func=ast.Name(id="super")))):
                     yield from [(base, node, 0) for base in self.bases if base.fields][:1]
                 case ast.Call(func=ast.Attribute(attr="__init__", value=owner)):
-                    name = (dotted(owner) or "").rpartition(".")[2]
+                    name = dotted(owner).rpartition(".")[2]
                     yield from ((base, node, 1) for base in self.lineage[1:] if base.node.name == name)
 
     def _sources(self, field: Field, fields: dict[str, Field]) -> frozenset[str]:
@@ -233,8 +241,8 @@ class Class:
         found = set(field.derived_from)
         for flow in (self.flow(self.own_methods[name]) for name in CONSTRUCTORS if name in self.own_methods):
             values = [value for attribute, value in flow.stores(flow.receiver) if attribute in field.attributes]
-            values += flow.bindings.get(field.name, [])
-            found |= flow.names(*values) & {*flow.parameters}
+            values = [value for value in values + flow.bindings.get(field.name, []) if not _gates(value, field.name)]
+            found |= flow.names_reaching(*values) & {*flow.parameters}
             found |= {member.strip("_") for member in flow.members(*values)} & fields.keys()
         return frozenset(found - {field.name})
 
@@ -288,6 +296,14 @@ def _stored_parameter(flow: Flow, attribute: str, value: ast.expr) -> str | None
     if attribute.strip("_") in used:
         return attribute.strip("_")
     return used.pop() if len(used) == 1 and attribute.strip("_") not in flow.parameters else None
+
+
+def _gates(value: ast.expr, name: str) -> bool:
+    """Whether the value is the parameter or nothing, as in `enabled and name`, and so no substitute for it."""
+    match value:
+        case ast.BoolOp(op=ast.And(), values=[*_, last]) | ast.IfExp(body=last, orelse=ast.Constant(value=None)):
+            return dotted(last) == name
+    return False
 
 
 def _flag(call: ast.expr | None, name: str) -> object:

@@ -4,21 +4,38 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from reviewbot.source.python import Function
+from reviewbot.syntax import dotted
 
 _FILLING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault")
+_WALKING_FUNCTIONS = ("enumerate", "reversed", "sorted", "list", "tuple", "iter", "next")
 
 
 class Flow:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, operands: Sequence[str] = ()) -> None:
+        """`operands` are the parameters that hold the objects, one or many each, in a function that has no `self`."""
         self.function = function
         self.nodes = [node for statement in function.body for node in ast.walk(statement)]
         given = function.args
         every = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
-        self.receiver, *self.parameters = [argument.arg for argument in every if argument] or [""]
+        names = [argument.arg for argument in every if argument] or [""]
+        self.operands = operands
+        self.receiver = (operands or names)[0]
+        self.parameters = [name for name in names if name not in (self.receiver, *operands)]
+
+    @cached_property
+    def objects(self) -> set[str]:
+        """The names that stand for `self`: the receiver, or the operands and the items that are taken from them."""
+        found = {self.receiver, *self.operands}
+        for target, value in self.assignments if self.operands else ():
+            while isinstance(value, ast.Call) and dotted(value.func) in _WALKING_FUNCTIONS and value.args:
+                value = value.args[0]
+            if isinstance(target, ast.Name | ast.Starred) and _holder(value) in found:
+                found.add(dotted(getattr(target, "value", target)))
+        return found
 
     @cached_property
     def bindings(self) -> dict[str, list[ast.expr]]:
@@ -69,13 +86,40 @@ class Flow:
                     seen.add(node.id)
                     waiting += self.bindings.get(node.id, [])
 
+    def names_reaching(self, *values: ast.AST) -> set[str]:
+        """As `names`, without what a local name is given only in the other branch of an `if`."""
+        waiting, seen, names = list(values), set(values), set()
+        while waiting:
+            value = waiting.pop()
+            taken = self._branches(value)
+            for name in {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}:
+                names.add(name)
+                for given in set(self.bindings.get(name, [])) - seen:
+                    if all(taken.get(test, side) == side for test, side in self._branches(given).items()):
+                        seen.add(given)
+                        waiting.append(given)
+        return names
+
+    def _branches(self, node: ast.AST) -> dict[ast.If, bool]:
+        """Each `if` around the node, with whether the node is in its `else`. A loop may take both."""
+        found: dict[ast.If, bool] = {}
+        while parent := self.parents.get(node):
+            if isinstance(parent, ast.For | ast.While):
+                found = {}
+            elif isinstance(parent, ast.If) and node is not parent.test:
+                found[parent] = node in parent.orelse
+            node = parent
+        return found
+
     def member(self, node: ast.AST) -> str | None:
         """`x` for `self.x`, or for `getattr(self, "x")`."""
         match node:
-            case ast.Attribute(value=ast.Name(id=self.receiver), attr=name):
-                return name
-            case ast.Call(func=ast.Name(id="getattr"), args=[ast.Name(id=self.receiver), ast.Constant(str(name)), *_]):
-                return name
+            case (
+                ast.Attribute(value=owner, attr=name)
+                | ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(str(name)), *_])
+            ):
+                holder = _holder(owner) if self.operands else getattr(owner, "id", "")
+                return name if holder in self.objects else None
         return None
 
     def members(self, *values: ast.AST) -> set[str]:
@@ -131,10 +175,22 @@ class Flow:
                         yield earlier.test
             node = parent
 
+    def is_open_test(self, test: ast.expr, node: ast.AST) -> bool:
+        """Whether the node runs where `a and b` is false, which tells nothing of `a` or of `b`."""
+        guard = self.parents.get(test)
+        if not (isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) and isinstance(guard, ast.If)):
+            return False
+        return self._branches(node).get(guard, True)
+
     def is_none(self, value: ast.expr) -> bool:
         """Whether the value is None, or a local name that is never anything else."""
         local = isinstance(value, ast.Name) and value.id not in self.parameters and self.bindings.get(value.id)
         return all(isinstance(given, ast.Constant) and given.value is None for given in local or [value])
+
+
+def _holder(value: ast.expr) -> str:
+    """`parts` for `parts` and for `parts[0]`."""
+    return getattr(value.value if isinstance(value, ast.Subscript) else value, "id", "")
 
 
 def _paired(target: ast.expr, value: ast.expr) -> Iterator[tuple[ast.expr, ast.expr]]:

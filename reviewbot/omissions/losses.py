@@ -46,7 +46,7 @@ def losses_of(cls: Class, *, inherited: bool, before: Class | None = None) -> li
             is_new = before is not None and field.name not in before.fields
             was_kept = any(r.method.name == rebuild.method.name and field.name in r.forwarded for r in earlier)
             expected = bool(keepers) or rebuild.is_copy or is_new or was_kept
-            if key in old or not (expected or is_listed(cls.project, "rearranging-methods", rebuild.method.name)):
+            if key in old or not (expected or _keeps_contents(rebuild)):
                 continue
             keeper = min(keepers, key=lambda r: (r.method is rebuild.method, not r.is_copy), default=None)
             doubtful = _may_be_meant(rebuild, field, keepers, changed=is_new or was_kept)
@@ -75,6 +75,12 @@ def _lost_by(rebuild: Rebuild) -> Iterator[Field]:
             yield field
 
 
+def _keeps_contents(rebuild: Rebuild) -> bool:
+    """Whether the result holds what the objects held, in another arrangement."""
+    kinds = ["rearranging-methods", *["combining-methods"] * bool(rebuild.flow.operands)]
+    return any(is_listed(rebuild.cls.project, kind, rebuild.method.name) for kind in kinds)
+
+
 def _may_be_meant(rebuild: Rebuild, field: Field, keepers: Sequence[Rebuild], *, changed: bool) -> bool:
     project, name, flow = rebuild.cls.project, rebuild.method.name, rebuild.flow
     if is_listed(project, "minor-parameters", field.name):
@@ -87,7 +93,9 @@ def _may_be_meant(rebuild: Rebuild, field: Field, keepers: Sequence[Rebuild], *,
         return False
     if is_listed(project, "content-facts", field.name):
         return True
-    if changed or is_listed(project, "rearranging-methods", name):
+    if is_listed(project, "combining-methods", name) and is_listed(project, "naming-parameters", field.name):
+        return True  # Several objects have no one name.
+    if changed or _keeps_contents(rebuild):
         return False
     # An operator, a private step, or an op that brings in values of its own, makes another object.
     given = {key for key, value in rebuild.arguments.items() if not flow.is_none(value)}

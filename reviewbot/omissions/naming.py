@@ -11,12 +11,12 @@ from reviewbot.errors import UnreadableFile
 from reviewbot.omissions.entries import Gap
 from reviewbot.omissions.names import is_listed
 from reviewbot.omissions.surface import PythonApi, Surface, is_overload
-from reviewbot.source.attached import dotted
 from reviewbot.source.csharp import Method
 from reviewbot.source.file import is_test_file
 from reviewbot.source.project import Project
 from reviewbot.source.python import Function, flattened
 from reviewbot.subject import Review
+from reviewbot.syntax import dotted
 
 _WORD = re.compile(r"\w+")
 
@@ -105,7 +105,7 @@ def _holders(api: PythonApi) -> Iterator[str]:
         for statement in flattened(body):
             if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Expr):
                 nodes = list(ast.walk(statement))
-                if any((dotted(node) or "").rpartition(".")[2] == name for node in nodes):
+                if any(dotted(node).rpartition(".")[2] == name for node in nodes):
                     whole = getattr(statement, "targets", None) or [getattr(statement, "target", statement.value)]
                     yield from (node.id for part in whole for node in ast.walk(part) if isinstance(node, ast.Name))
 

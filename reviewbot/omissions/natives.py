@@ -10,11 +10,11 @@ from reviewbot.experiment import Experiment, Probe
 from reviewbot.finding import Finding
 from reviewbot.omissions.names import is_listed
 from reviewbot.omissions.surface import declared_ops
-from reviewbot.source.attached import dotted
 from reviewbot.source.lines import EVERY_LINE
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition
 from reviewbot.subject import Result, Subject
+from reviewbot.syntax import dotted
 
 
 def repeated_natives(subject: Subject) -> Iterator[Result]:

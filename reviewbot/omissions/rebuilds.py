@@ -13,8 +13,9 @@ from reviewbot.omissions.classes import CONSTRUCTORS, Class, Field
 from reviewbot.omissions.flow import Flow
 from reviewbot.omissions.names import is_listed
 from reviewbot.omissions.spreads import spread_words
-from reviewbot.source.attached import dotted
-from reviewbot.source.python import Definition
+from reviewbot.source.project import Project
+from reviewbot.source.python import Definition, Function
+from reviewbot.syntax import dotted
 
 _PRAGMA = re.compile(r"#\s*(?:type:|noqa|pyre|pylint|pyright|ty:|fmt:|pragma|reviewbot:|expect\b|TODO|FIXME)")
 _GIVING_UP = re.compile(
@@ -30,13 +31,10 @@ class Rebuild:
     owner: Class
     """The class that defines the method: `cls`, or an ancestor."""
     method: Definition
+    flow: Flow
     call: ast.Call
     builds_base: bool = False
     """The call names a base class, which knows nothing of the fields that this class adds."""
-
-    @cached_property
-    def flow(self) -> Flow:
-        return self.owner.flow(self.method)
 
     @cached_property
     def arguments(self) -> dict[str, ast.expr]:
@@ -67,7 +65,7 @@ class Rebuild:
         """Whether the result is a version of the object, and not another of its kind."""
         given = [name for name, value in self.arguments.items() if not self.flow.is_none(value)]
         if self.is_copy:
-            return not (self.call.args or given) or self.flow.receiver in self.flow.names(self.call)
+            return not (self.call.args or given) or bool(self.flow.objects & self.flow.names(self.call))
         return bool(self.forwarded) and 2 * len(self.forwarded) >= len(given)
 
     def lacks(self, field: Field) -> bool:
@@ -85,16 +83,24 @@ class Rebuild:
 
     def accounts_for(self, field: Field) -> bool:
         """Whether the method shows that it has the field in mind, though it does not pass it on."""
-        others = [*self.call.args, *(keyword.value for keyword in self.call.keywords)]
+        # `pace=self.engine.pace` passes on a part of a field, under the part's own name, and not the field.
+        parts = [value for name, value in self.arguments.items() if _is_part(self.flow, name, value)]
+        unread = [k.value for k in self.call.keywords if k.arg is None and self._spread(k.value) is None]
+        others = [value for value in (*self.call.args, *self.arguments.values(), *unread) if value not in parts]
         return (
             f"_{field.name.strip('_')}_" in f"_{self.method.name}_"
             or (field.name in self.flow.parameters and field.name not in self.arguments)
             or field.name in self._fields_in(*others)
-            or field.name in self._fields_in(*self.flow.conditions(self.call))
+            or any(self._decides(field, test) for test in self.flow.conditions(self.call))
             or any(not self._keeps(name) for name in field.derived_from)
             or self._restores(field)
             or self._explains(field)
         )
+
+    def _decides(self, field: Field, test: ast.expr) -> bool:
+        if self.is_copy and self.flow.is_open_test(test, self.call):
+            return all(field.name in self._fields_in(part) for part in getattr(test, "values", []))
+        return field.name in self._fields_in(test)
 
     def _fields_in(self, *values: ast.AST) -> set[str]:
         return {name for member in self.flow.members(*values) for name in self.cls.fields_behind(member)}
@@ -102,7 +108,7 @@ class Rebuild:
     def _keeps(self, name: str) -> bool:
         """Whether that field's argument has the value that the object has."""
         if name not in self.cls.fields:
-            return False
+            return not self.cls.fills(self.call, name)
         value = self.arguments.get(name)
         while isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute):
             if value.func.attr not in ("copy", "clone", "detach"):
@@ -128,12 +134,12 @@ class Rebuild:
         members = flow.members(call)
         if {member.strip("_") for member in members} & {field.name, "dict", "state_dict", "getstate"}:
             return True
-        owner, _, name = (dotted(call.func) or "").rpartition(".")
+        owner, _, name = dotted(call.func).rpartition(".")
         if owner in {flow.receiver, *results} and name in self.cls.methods:
             return bool(members & field.attributes) or self.cls.may_set(name, field)
         given = [*call.args, *(keyword.value for keyword in call.keywords)]
         return (
-            flow.receiver in [owner, *map(dotted, given)]
+            not flow.objects.isdisjoint([owner, *map(dotted, given)])
             or field.name in self._fields_in(call)
             or re.search(r"\bsetattr\b|^super\b", ast.unparse(call.func)) is not None
         )
@@ -177,39 +183,77 @@ def gives_up(cls: Class, path: str, method: Definition, name: str) -> bool:
     return any(named.search(sentence) and _GIVING_UP.search(sentence) for sentence in sentences)
 
 
+def _is_part(flow: Flow, name: str, value: ast.expr) -> bool:
+    if not isinstance(value, ast.Attribute):
+        return False
+    member = flow.member(value.value)
+    return member is not None and member.strip("_") != name and f"_{value.attr.strip('_')}_" in f"_{name}_"
+
+
 def _comment(line: str) -> str:
     found = re.search(r"(?:^|\s)(#.*)", line)
     return found[1][1:] if found and not _PRAGMA.match(found[1]) else ""
 
 
 def rebuilds_of(cls: Class, *, inherited: bool) -> Iterator[Rebuild]:
-    """Static and class methods are left out: they have no object whose fields they could lose."""
     methods = cls.methods.values() if inherited else [(cls, method) for method in cls.own_methods.values()]
-    for owner, method in methods:
-        if method.name in CONSTRUCTORS or {"staticmethod", "classmethod"} & {*method.decorators}:
+    for owner, method in [*methods, *((cls, function) for function in functions_on(cls))]:
+        is_static = method.kind == "function" or bool({"staticmethod", "classmethod"} & {*method.decorators})
+        operands = _operands(cls, method) if is_static else []
+        if method.name in CONSTRUCTORS or (is_static and not operands):
             continue
         is_copy = is_listed(cls.project, "copy-methods", method.name)
         names = [cls.node.name, *(cls.base_names if is_copy else [])] if owner is cls else []
         source = cls.project.file(owner.path).excerpt(method.line, method.end_line)
-        if not any(word in source for word in ("type(", "__class__", *(f"{name}(" for name in names))):
+        if not any(word in source for word in ("type(", "__class__", "cls(", *(f"{name}(" for name in names))):
             continue
-        flow = owner.flow(method)
+        assert isinstance(method.node, Function)
+        flow = Flow(method.node, operands) if operands else owner.flow(method)
+        own = [cls.node.name, cls.definition.qualname] * (owner is cls) + ["cls"] * ("classmethod" in method.decorators)
         for call in dict.fromkeys(flow.behind(*flow.results)):
             if not isinstance(call, ast.Call) or _is_scratch(flow, call):
                 continue
             callee = dotted(call.func)
-            if _is_own_type(flow, call.func) or (owner is cls and callee in (cls.node.name, cls.definition.qualname)):
-                yield Rebuild(cls, owner, method, call)
+            if _is_own_type(flow, call.func) or callee in own:
+                yield Rebuild(cls, owner, method, flow, call)
             elif callee in names and call in flow.results:
-                yield Rebuild(cls, owner, method, call, builds_base=True)
+                yield Rebuild(cls, owner, method, flow, call, builds_base=True)
+
+
+def functions_on(cls: Class) -> list[Definition]:
+    """The functions of the class's file that are named as rebuilding ones, and are declared to take its objects."""
+    return [f for f in cls.project.model(_rebuilding_functions, cls.path, kept=1) if _operands(cls, f)]
+
+
+def _rebuilding_functions(project: Project, path: str) -> list[Definition]:
+    return [d for d in project.python(path).definitions if d.kind == "function" and _is_rebuilding(project, d.name)]
+
+
+def _is_rebuilding(project: Project, name: str) -> bool:
+    return any(is_listed(project, kind, name) for kind in ("copy-methods", "combining-methods", "rearranging-methods"))
+
+
+def _operands(cls: Class, function: Definition) -> list[str]:
+    """The parameters through which a function without `self` gets the objects that it rebuilds.
+
+    Other static functions are factories, which make what they like.
+    """
+    if not _is_rebuilding(cls.project, function.name):
+        return []
+    assert isinstance(function.node, Function)
+    given = function.node.args
+    every = [*given.posonlyargs, *given.args, *filter(None, [given.vararg])]["classmethod" in function.decorators :]
+    own = re.compile(rf"\b(?:{cls.node.name}|Self)\b")
+    declared = [each.arg for each in every if each.annotation and own.search(ast.unparse(each.annotation))]
+    return declared or [each.arg for each in every[:1] if function.kind == "method" and not each.annotation]
 
 
 def _is_own_type(flow: Flow, callee: ast.expr) -> bool:
     if isinstance(callee, ast.Name) and len(bound := flow.bindings.get(callee.id, [])) == 1:
         callee = bound[0]
     match callee:
-        case ast.Call(func=ast.Name(id="type"), args=[ast.Name(id=name)]):
-            return name == flow.receiver
+        case ast.Call(func=ast.Name(id="type"), args=[value]):
+            callee = ast.Attribute(value, "__class__")
     return flow.member(callee) == "__class__"
 
 

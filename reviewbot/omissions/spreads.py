@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from reviewbot.omissions.classes import Class
 from reviewbot.omissions.flow import Flow
-from reviewbot.source.attached import dotted
+from reviewbot.syntax import dotted
 
 
 def spread_words(cls: Class, flow: Flow, values: Sequence[ast.expr]) -> set[object] | None:

@@ -12,12 +12,12 @@ from functools import cached_property
 from reviewbot.errors import UnreadableFile
 from reviewbot.omissions.classes import Class
 from reviewbot.omissions.names import is_listed
-from reviewbot.source.attached import dotted
 from reviewbot.source.csharp import Declaration, Method, csharp
 from reviewbot.source.file import is_test_file, language_of
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition, PythonModule, flattened
 from reviewbot.subject import Review, Subject
+from reviewbot.syntax import dotted
 
 
 @dataclass(frozen=True)

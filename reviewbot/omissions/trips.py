@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from reviewbot.omissions.classes import Class, Field
 from reviewbot.omissions.rebuilds import gives_up, rebuilds_of
-from reviewbot.source.attached import dotted
 from reviewbot.source.python import Definition, PythonModule, flattened
+from reviewbot.syntax import dotted
 
 _PICKLING = ("__reduce_ex__", "__reduce__", "__getstate__")
 HOOKS = (*_PICKLING, "__setstate__", "__deepcopy__", "__copy__")
@@ -69,7 +69,7 @@ def _registering(module: PythonModule) -> Iterator[tuple[str, str, str]]:
         match statement:
             case ast.Expr(value=ast.Call(func=registrar, args=[ast.Name(id=name), *rest], keywords=keywords)):
                 flatten = [*rest, *(keyword.value for keyword in keywords if keyword.arg == "flatten_fn")]
-                yield dotted(registrar) or "", name, (dotted(flatten[0]) if flatten else None) or name
+                yield dotted(registrar), name, (dotted(flatten[0]) if flatten else None) or name
             case ast.ClassDef(name=name, decorator_list=decorators):
                 for decorator in decorators:
                     yield dotted(getattr(decorator, "func", decorator)) or "", name, f"{name}.tree_flatten"

@@ -47,7 +47,13 @@ def suspect_of(subject: Subject, loss: Loss, added: Collection[str]) -> Suspect:
     """`added` has the fields that the change gives the class."""
     rebuild, field = loss.rebuild, loss.field
     cls, call, name = rebuild.cls, rebuild.call, rebuild.method.name
-    arguments = {"method": name, "lines": [call.lineno, call.end_lineno], "field": _described(cls, field)}
+    arguments: dict[str, Any] = {
+        "method": name,
+        "lines": [call.lineno, call.end_lineno],
+        "field": _described(cls, field),
+    }
+    is_function = rebuild.method.kind == "function"
+    arguments |= {"operands": rebuild.flow.operands, "is_function": is_function} if rebuild.flow.operands else {}
     related = [Related(field.path, field.line, f"the constructor stores `{field.name}`")]
     place = (call.lineno, call.end_lineno or call.lineno)
     detail = {
@@ -63,17 +69,17 @@ def suspect_of(subject: Subject, loss: Loss, added: Collection[str]) -> Suspect:
     if rebuild.owner is not cls:
         place = (field.line, field.line) if field.path == cls.path else (cls.node.lineno, cls.node.lineno)
         related = [Related(rebuild.owner.path, call.lineno, f"the inherited `{name}` builds the new object here")]
-    elif loss.kind == "explicit-none":
+    elif loss.kind == "explicit-none" and not rebuild.flow.operands:
         passed = f"{field.name}={rebuild.flow.receiver}.{min(field.attributes)}"
         fix = subject.file.replacing(*place, f"{field.name}=None", passed, safe=False)
     return Suspect(
         Experiment("state", subject.target(cls.definition), arguments),
         field.name,
         loss.kind,
-        f"`{cls.node.name}.{name}`",
+        f"`{name}`" if is_function else f"`{cls.node.name}.{name}`",
         cls.path,
         *place,
-        f"{subject.symbol(cls.definition)}.{name}",
+        subject.symbol(rebuild.method) if is_function else f"{subject.symbol(cls.definition)}.{name}",
         detail,
         tuple(related),
         "note" if loss.doubtful or loss.needs_proof else "warning",

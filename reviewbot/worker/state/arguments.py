@@ -49,16 +49,29 @@ class Arguments:
         self._library = library
         self._instances: dict[type, list[str]] = {}
 
-    def calls(self, function: Any, most: int, *, always: str = "", depth: int = 0) -> Iterator[Call]:
-        """The fewest arguments first, then one optional one at a time, then mixtures. `always` is never left out."""
+    def calls(
+        self,
+        function: Any,
+        most: int,
+        *,
+        always: str = "",
+        depth: int = 0,
+        given: Mapping[str, list[str]] | None = None,
+    ) -> Iterator[Call]:
+        """The fewest arguments first, then one optional one at a time, then mixtures.
+
+        `always` is never left out. Nor are the parameters for which the choices are `given`.
+        """
+        choices = dict(given or {})
         parameters = parameters_of(function)
         needed = [
-            name for name, p in parameters.items() if (p.default is p.empty and not _starred(p)) or name == always
+            name
+            for name, p in parameters.items()
+            if (p.default is p.empty and not _starred(p)) or name in (always, *choices)
         ]
         optional = [name for name in parameters if name not in needed and name[0] != "_"]
-        choices = {}
         for index, name in enumerate(parameters):
-            if name in needed or (name in optional and not depth):
+            if name not in choices and (name in needed or (name in optional and not depth)):
                 choices[name] = self.choices(parameters[name], function, index, depth)
         if not all(choices[name] for name in needed):
             return
@@ -88,14 +101,11 @@ class Arguments:
             typed = [*named, *self._arrays(index), *_PLAIN[float], *_PLAIN[int], "'a'", "[1, 0]"]
         elif "device" in parameter.name and "'a'" in typed:
             typed = named
-        if self._is_listed("integer-parameters", parameter.name):
+        if self._namespace.is_listed("integer-parameters", parameter.name):
             typed = sorted(typed, key=_has_floats)
         if parameter.kind is parameter.VAR_POSITIONAL:
             typed = [f"{value}, {value}" for value in typed] + typed
         return [value for value in dict.fromkeys(typed) if value != repr(default)][:10]
-
-    def _is_listed(self, key: str, name: str) -> bool:
-        return any(re.fullmatch(pattern, name) for pattern in self._namespace.knowledge[key])
 
     def _functions(self) -> list[str]:
         """One that changes every number, and that can be pickled."""
@@ -114,7 +124,7 @@ class Arguments:
         return [vector, counts, matrix, offsets, f"{matrix}.reshape(1, 1, 2, 2)"]
 
     def _of_name(self, name: str) -> list[str]:
-        if self._is_listed("function-parameters", name):
+        if self._namespace.is_listed("function-parameters", name):
             return self._functions()
         if name.endswith("device"):
             return ["'cpu'", "'meta'"]

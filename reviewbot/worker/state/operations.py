@@ -12,7 +12,7 @@ from typing import Any
 
 from reviewbot.worker.namespace import Binding, Namespace
 from reviewbot.worker.session import Undecided
-from reviewbot.worker.state.arguments import Arguments, spelt
+from reviewbot.worker.state.arguments import Arguments, parameters_of, spelt
 
 _MOST_CALLS = 8
 
@@ -36,6 +36,17 @@ def method_calls(original: Any, name: str, arguments: Arguments, namespace: Name
     if name == "__getitem__":
         return [f"original[{index}]" for index in (":1", "0", "[1, 0]", "'a'")]
     return [f"original{accessor}" for accessor in accessors(original, name, arguments, _MOST_CALLS)]
+
+
+def static_calls(function: Any, source: str, operands: Sequence[str], arguments: Arguments) -> list[str]:
+    """Each operand may take one object or several."""
+    parameters = parameters_of(function)
+    choices = {}
+    for name in operands:
+        starred = name in parameters and parameters[name].kind is inspect.Parameter.VAR_POSITIONAL
+        choices[name] = ["original, original"] if starred else ["[original, original]", "original"]
+    mixed = arguments.calls(function, _MOST_CALLS * len(operands), given=choices)
+    return [f"{source}({spelt(function, call)})" for call in mixed]
 
 
 def accessors(subject: Any, name: str, arguments: Arguments, most: int) -> list[str]:

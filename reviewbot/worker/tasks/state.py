@@ -17,7 +17,7 @@ from reviewbot.worker.libraries import seed_everything
 from reviewbot.worker.namespace import Namespace
 from reviewbot.worker.session import Session, Undecided
 from reviewbot.worker.state.arguments import Arguments, Call, parameters_of, spelt
-from reviewbot.worker.state.operations import accessors, method_calls, round_trip, watching
+from reviewbot.worker.state.operations import accessors, method_calls, round_trip, static_calls, watching
 from reviewbot.worker.state.readings import Reading
 
 _MOST_INSTANCES = 80
@@ -69,7 +69,7 @@ class _Search:
         except Exception:
             return
         if method := self._request.get("method"):
-            operations = method_calls(original, method, self._arguments, self._namespace)
+            operations = self._calls_of(method, original)
             self._obstacle = f"no call of `{method}` was found that works and reaches this line"
         else:
             operations = [round_trip(self._request["trip"], self._namespace, self._request["tree_module"])]
@@ -79,6 +79,16 @@ class _Search:
                 pair = self._pair(setup, operation)
             if pair and reached:
                 yield pair
+
+    def _calls_of(self, name: str, original: Any) -> list[str]:
+        if "operands" not in self._request:
+            return method_calls(original, name, self._arguments, self._namespace)
+        is_function = self._request["is_function"]
+        function = getattr(inspect.getmodule(self._cls) if is_function else self._cls, name, None)
+        if function is None:
+            raise Undecided(f"`{name}` is not in the code that ran")
+        source = self._namespace.spell(function, name) if is_function else f"{self._name}.{name}"
+        return static_calls(function, source, self._request["operands"], self._arguments)
 
     def _as_users_write(self, call: Call) -> str | None:
         """A private wrapper is reached through a property of the one object that it wraps."""
