@@ -5,6 +5,7 @@
 The folders are installed packages, such as timm, kornia and diffusers; nothing in them runs or changes. Each function
 with a held comment of fixed rank gives one mutant of each kind: two unlike axes swapped, an axis dropped, an axis
 added. The mutants go through the real command line with `--static`. Only a warning on the comment's line counts.
+A mutant is wrongly held if its claim is listed as held, even with the remark that only the rank was confirmed.
 """
 
 from __future__ import annotations
@@ -102,14 +103,18 @@ def main() -> None:
         done = subprocess.run(
             [sys.executable, "-m", "reviewbot", *command], cwd=scratch, check=True, stdout=subprocess.PIPE
         )
-    caught = {(f["path"], f["line"]) for f in json.loads(done.stdout)["findings"] if f["severity"] != "note"}
+    report = json.loads(done.stdout)
+    caught = {(f["path"], f["line"]) for f in report["findings"] if f["severity"] != "note"}
+    unreported = [c for c in report["claims"] if (c["path"], c["line"]) in mutants.keys() - caught]
+    held = {(c["path"], c["line"]): c["reason"] for c in unreported if c["verdict"] == "held"}
     for place in sorted(mutants.keys() - caught) if options.verbose else ():
-        print(f"missed {place[0]}:{place[1]}: {mutants[place][1]}")
+        print(f"{'held' if place in held else 'missed'} {place[0]}:{place[1]}: {mutants[place][1]}")
     for group, title in (("all", "comments that mention a shape"), ("plain", "comments that plainly give one")):
         print(f"decided: {share(tally[f'{group} decided'], tally[group])} {title}")
     for kinds in (*([kind] for kind in KINDS), KINDS):
         places = {place for place, (kind, _) in mutants.items() if kind in kinds}
         print(f"caught: {share(len(places & caught), len(places))} {', '.join(kinds)}")
+    print(f"wrongly held: {share(len(held), len(mutants))}, {sum(map(bool, held.values()))} of them for the rank only")
 
 
 def share(part: int, whole: int) -> str:
