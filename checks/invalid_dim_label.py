@@ -23,27 +23,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from reviewbot.finding import Finding
-from reviewbot.shapes.convolution_labels import bad_labels
-from reviewbot.shapes.following import FileModel
-from reviewbot.shapes.lexing import text_spans
-from reviewbot.shapes.pattern_calls import expects_failure, faulty_patterns
-from reviewbot.shapes.static import StaticReview
 from reviewbot.shapes.vocabulary import Vocabulary, vocabulary_of
 from reviewbot.source.file import SourceFile
 from reviewbot.source.python import Function
 from reviewbot.subject import Subject
 
 LANGUAGES = ("python", "stub", "cpp", "csharp", "hlo", "mlir", "markdown")
-_PATTERN_CALL = re.compile(r"einsum|einops|contract\(")
+_LABEL_ARROW = re.compile(r"_[a-z\d?]{1,12} ?-[>&]")
 _TEST_START = re.compile(r"\s*(?:\w*TEST\w*\(|(?:async )?def test|\[(?:Fact|Theory|Test\w*)\b|// -----)")
 _LINES_SEARCHED = 80
 
 
 def check_file(subject: Subject) -> Iterator[Finding]:
-    words = subject.project.model(vocabulary_of)
-    yield from _labels(subject, words)
-    if subject.file.language == "python" and _PATTERN_CALL.search(subject.file.text):
-        yield from _patterns(subject, words)
+    text = subject.file.text
+    if _LABEL_ARROW.search(text):
+        yield from _labels(subject, subject.project.model(vocabulary_of))
+    if subject.file.language == "python" and any(word in text for word in ("einsum", "einops", "contract(")):
+        yield from _patterns(subject, subject.project.model(vocabulary_of))
 
 
 def _finding(subject: Subject, line: int, kind: str, text: str, message: str) -> Finding:
@@ -64,8 +60,11 @@ def _finding(subject: Subject, line: int, kind: str, text: str, message: str) ->
 
 
 def _labels(subject: Subject, words: Vocabulary) -> Iterator[Finding]:
+    from reviewbot.shapes.convolution_labels import bad_labels
+    from reviewbot.shapes.lexing import text_spans
+
     file = subject.file
-    faults = list(bad_labels(file.text)) if re.search(r"_[a-z\d?]{1,12} ?-[>&]", file.text) else []
+    faults = list(bad_labels(file.text))
     spans = text_spans(file.text, file.language) if faults else []
     line, counted = 1, 0
     for fault in faults:
@@ -90,6 +89,10 @@ def _is_meant(file: SourceFile, line: int, words: Vocabulary) -> bool:
 
 
 def _patterns(subject: Subject, words: Vocabulary) -> Iterator[Finding]:
+    from reviewbot.shapes.following import FileModel
+    from reviewbot.shapes.pattern_calls import expects_failure, faulty_patterns
+    from reviewbot.shapes.static import StaticReview
+
     module = subject.project.python(subject.path)
     faulty = set()
     for call, text, kind, problem in faulty_patterns(module, words):

@@ -104,6 +104,9 @@ EXPRESSIONS = """
     rearrange(x, "b t (h d) -> (b h) t d", h=5); repeat(w, "c d -> c n d", n=3); reduce(x, "b ... c -> ... b", "sum")
     np.transpose(a, (1, 2, 0)); np.max(a, axis=1); np.expand_dims(a, 0); np.concatenate((a, a), axis=-1); a.T
     np.stack([a, a]); a.sum(axis=0, keepdims=True); a[:, np.newaxis]; np.swapaxes(a, 0, 1); a.transpose(2, 0, 1)
+    torch.mm(w, w.T); torch.cdist(x, x[:, :2]); torch.linalg.eigh(x @ x.mT)[0]; torch.linalg.det(x @ x.mT); x.sort()[1]
+    torch.diag_embed(x); x.select(1, 0); x.median(1)[0]; torch.randint(0, 9, (2, 4)); torch.tensor([[1, 2, 3]])
+    torch.cross(x, x[:1], dim=1); F.interpolate(x[None], size=(4, 6)); F.embedding(x.long(), w); torch.linalg.pinv(w)
 """
 
 
@@ -164,6 +167,20 @@ def test_one_wrong_convolution_label_is_put_right(first, kernel, last, wrong, pl
 def test_jaxtyping_annotations_are_shapes():
     source = 'def f(x: Float[Tensor, "batch time"]) -> Float[Tensor, "batch time"]:\n    return x.T\n'
     assert [(one.kind, one.actual) for one in verdicts(source) if one.is_loud] == [("swapped-axes", "time batch")]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = x.sum(-1)[..., None]  # (batch, length, 4)",
+        "y = x.new_zeros(batch, length, num_buckets)  # (batch, length, width)",
+        "y = x.flatten(0, 1).T  # (batch, length, width) -> (batch * length, width)",
+        "y = F.conv1d(x, kernel).mT  # (batch, channels, width)",
+    ],
+)
+def test_a_shape_that_the_result_speaks_against_is_not_held(body):
+    start = "import torch.nn.functional as F\ndef f(x, kernel, num_buckets):\n    batch, length, width = x.shape\n"
+    assert verdicts(f"{start}    {body}\n")[0].verdict != "held"
 
 
 def test_trace_reports_only_what_every_call_contradicts(repo):

@@ -8,11 +8,11 @@ from dataclasses import replace
 from reviewbot.shapes.dims import ONE
 from reviewbot.shapes.evidence import Evidence
 from reviewbot.shapes.following import Passed
-from reviewbot.shapes.judge import RANK_ONLY, UNKNOWN, Judgement, judged, nearest
+from reviewbot.shapes.judge import DOUBTFUL, RANK_ONLY, UNKNOWN, Judgement, judged, nearest
 from reviewbot.shapes.names import Names
 from reviewbot.shapes.notation import Written
 from reviewbot.shapes.stated import Stated
-from reviewbot.shapes.values import closed
+from reviewbot.shapes.values import Array, as_array, closed
 
 
 def judge_by_use(stated: Stated, evidence: Evidence) -> Judgement:
@@ -65,7 +65,7 @@ def _misaligned(stated: Stated, shape: Written, evidence: Evidence) -> Judgement
 
 
 def judge_by_callers(stated: Stated, calls: Sequence[Passed]) -> Judgement:
-    """Only the rank counts: the caller's names for sizes are its own."""
+    """The rank counts, and the place of the batch axis. The caller's other names for sizes are its own."""
     verdicts = []
     for call in calls:
         if value := call.arguments.get(stated.name):
@@ -75,6 +75,24 @@ def judge_by_callers(stated: Stated, calls: Sequence[Passed]) -> Judgement:
                     found, stated, call.names, call.line, "every call in this file passes another rank, such as"
                 )
                 verdicts.append(replace(fault, fixable=False))
+            elif misplaced := _batch_elsewhere(stated, as_array(value), call):
+                verdicts.append(misplaced)
             else:
                 verdicts.append(Judgement("held", RANK_ONLY) if found and found.kind == "agrees" else UNKNOWN)
     return min(verdicts, key=lambda one: ("held", "undecided", "refuted").index(one.verdict), default=UNKNOWN)
+
+
+def _batch_elsewhere(stated: Stated, passed: Array, call: Passed) -> Judgement | None:
+    shape, names = stated.only, call.names
+    if not (shape and shape.fixed_rank and len(shape.axes) == len(passed.dims)):
+        return None
+    written = [i for i, axis in enumerate(shape.axes) if names.words.canonical(axis.name or "") == "batch"]
+    actual = [i for i, dim in enumerate(passed.dims) if dim.key and dim in names.of("batch", call.line)]
+    if len(actual) != 1 or names.is_akin(shape.axes[actual[0]], passed.dims[actual[0]], call.line):
+        return None
+    if len(written) != 1:
+        return Judgement("undecided", DOUBTFUL)
+    axes = [axis.text for axis in shape.axes]
+    axes.insert(actual[0], axes.pop(written[0]))
+    order, because = shape.rewritten(axes) or "", "every call in this file passes it as"
+    return Judgement("refuted", None, "swapped-axes", shape.text, order, False, because, call.line)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -11,9 +12,18 @@ from reviewbot.shapes.notation import Axis, Written
 from reviewbot.shapes.values import Array
 
 Kind = Literal[
-    "agrees", "unknown", "name-conflict", "unit-axes", "wrong-name", "wrong-size", "swapped-axes", "wrong-rank"
+    "agrees",
+    "unknown",
+    "doubtful",
+    "name-conflict",
+    "unit-axes",
+    "wrong-name",
+    "wrong-size",
+    "swapped-axes",
+    "wrong-rank",
 ]
 _NEAREST_FIRST = get_args(Kind)
+_POSSIBLE = ("agrees", "unknown", "doubtful", "name-conflict")
 _LONGEST_AXIS = 48
 
 
@@ -24,14 +34,23 @@ class Fit:
     array: Array
     confirmed: int = 0
     """How many axes are known to be where the shape puts them."""
+    recognised: int = 0
+    """How many are found in the array at all, which tells that the shape is meant for it."""
 
     @property
     def is_possible(self) -> bool:
-        return self.kind in ("agrees", "unknown", "name-conflict")
+        return self.kind in _POSSIBLE
+
+    @property
+    def is_near_miss(self) -> bool:
+        """The shape is wrong for this array, and too like it to be meant for another."""
+        written, actual = len(self.shape.axes), len(self.array.dims)
+        enough = max(2, min(written, actual) // 2 + 1)
+        return not self.is_possible and abs(written - actual) <= 1 and self.recognised >= enough
 
     @property
     def distance(self) -> tuple[int, int]:
-        return _NEAREST_FIRST.index(self.kind), -self.confirmed
+        return _NEAREST_FIRST.index(self.kind), -max(self.confirmed, self.recognised)
 
     @property
     def confirms_order(self) -> bool:
@@ -46,13 +65,29 @@ def fit(shape: Written, array: Array, names: Names, line: int) -> Fit:
         return _fit_open(shape, array, names, line)
     if shape.fixed_rank and fixed != len(array.dims):
         without_units = sum(axis.expression != "1" for axis in shape.axes) == sum(dim != ONE for dim in array.dims)
-        return Fit("unit-axes" if without_units and len(array.dims) > fixed else "wrong-rank", shape, array)
+        kind: Kind = "unit-axes" if without_units and len(array.dims) > fixed else "wrong-rank"
+        return Fit(kind, shape, array, recognised=_in_order(shape, array, names, line))
     if fixed > len(array.dims):
         # In `(N, d1, ..., dk)` the names next to the dots may stand for no axis.
         return Fit(
             "unknown" if any("." in a.text or "dots" in a.text for a in shape.axes[1:]) else "wrong-rank", shape, array
         )
     return _fit_axes(shape, array, aligned(shape, array.dims), names, line)
+
+
+def _places(axis: Axis, dims: Sequence[Dim], names: Names, line: int) -> set[int]:
+    """The positions that the axis may be at."""
+    readings = names.readings(axis, line)
+    return {index for index, dim in enumerate(dims) if dim in readings or names.is_akin(axis, dim, line)}
+
+
+def _in_order(shape: Written, array: Array, names: Names, line: int) -> int:
+    """The most axes that can be found in the array, one after the other."""
+    longest = [0] * (len(array.dims) + 1)
+    for axis in shape.axes:
+        for place in sorted(_places(axis, array.dims, names, line), reverse=True):
+            longest[place + 1] = max(longest[: place + 1]) + 1
+    return max(longest)
 
 
 def _fit_open(shape: Written, array: Array, names: Names, line: int) -> Fit:
@@ -70,25 +105,48 @@ def _fit_axes(shape: Written, array: Array, pairs: list[tuple[Axis, Dim]], names
     # Where each doubtful axis really is. A 1 is everywhere, so it proves nothing.
     moved = {i: j for i in doubtful for j, dim in enumerate(dims) if j not in right and dim in readings[i]}
     moved_names = [i for i in moved if dims[moved[i]] != ONE]
+    places = [{i} if i in right else _places(axis, dims, names, line) - right for i, (axis, _) in enumerate(pairs)]
+    settled = {i for i, found in enumerate(places) if i in found}
+    astray = {i: found - settled for i, found in enumerate(places) if i not in settled and found - settled}
     kind: Kind = "agrees" if shape.fixed_rank or right else "unknown"
     if moved_names and (len(moved) > 1 or not array.measured):
-        kind = "swapped-axes" if len(moved) > 1 else "wrong-name"
+        kind = "swapped-axes" if len(moved) > 1 or _have_traded(astray, pairs) else "wrong-name"
     elif any(not pairs[i][0].names and dims[i].number not in (None, 1) for i in doubtful):
         kind = "wrong-size"
     elif any(all(names.are_apart(meant, dims[i]) for meant in readings[i]) for i in doubtful):
         kind = "wrong-name"
+    elif _have_traded(astray, pairs) and not array.measured:
+        kind = "swapped-axes"
     elif any(_is_conflict(pairs[i][0], dims[i], array, names, line) for i in doubtful):
         kind = "name-conflict"
-    return Fit(kind, shape, array, len(right))
+    elif astray or any(_is_unlike(pairs[i][0], dims[i], names, line) for i in set(doubtful) - settled):
+        kind = "doubtful"
+    confirmed = right | {i for i in settled if not places[i] - settled and len(places[i]) == 1}
+    return Fit(kind, shape, array, len(confirmed), len(settled) + len(astray) * (kind not in _POSSIBLE))
+
+
+def _have_traded(astray: Mapping[int, set[int]], pairs: list[tuple[Axis, Dim]]) -> bool:
+    """Whether the axes that belong elsewhere belong in each other's places. One likeness alone can be chance."""
+    if len(astray) > 1:
+        return sum(bool(places & astray.keys()) for places in astray.values()) > 1
+    # A name that is written on an axis of size 1, and the 1 on an axis that is not.
+    return any(pairs[i][0].expression == "1" and pairs[j][0].names for i, places in astray.items() for j in places)
+
+
+def _is_unlike(axis: Axis, dim: Dim, names: Names, line: int) -> bool:
+    return _bears_other_word(axis, dim, names, line) if axis.names else dim == ONE
+
+
+def _bears_other_word(axis: Axis, dim: Dim, names: Names, line: int) -> bool:
+    """Authors let a letter such as `C` follow an axis as it changes, so only two whole words can clash."""
+    name, other = axis.name or "", names.name_of(dim, line) or ""
+    return min(len(name), len(other)) > 3 and name not in other and other not in name
 
 
 def _is_conflict(axis: Axis, dim: Dim, array: Array, names: Names, line: int) -> bool:
-    """Authors let a letter such as `C` follow an axis as it changes, so in the source only two whole words conflict."""
-    if not axis.name or dim == ONE or array.measured:
-        return bool(axis.name and dim != ONE)
-    other = names.name_of(dim, line) or ""
-    related = axis.name in other or other in axis.name
-    return min(len(axis.name), len(other)) > 3 and not related and names.is_variable(axis.name)
+    if not axis.name or dim == ONE:
+        return False
+    return bool(array.measured) or (names.is_variable(axis.name) and _bears_other_word(axis, dim, names, line))
 
 
 def expectation(found: Fit, names: Names, line: int) -> str:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 Monomial = tuple[tuple[str, int], ...]
 _MOST_TERMS = 12
@@ -38,7 +39,7 @@ class Dim:
         ((monomial, factor),) = self.terms
         return None if monomial else int(factor // 1)
 
-    @property
+    @cached_property
     def key(self) -> str | None:
         """The name of the unknown, if the size is just that."""
         if len(self.terms) == 1:
@@ -46,6 +47,11 @@ class Dim:
             if factor == 1 and len(monomial) == 1 and monomial[0][1] == 1:
                 return monomial[0][0]
         return None
+
+    @cached_property
+    def unknowns(self) -> frozenset[str]:
+        """Those that it grows with."""
+        return frozenset(key for monomial, _ in self.terms for key, power in monomial if power > 0)
 
     def __add__(self, other: Dim) -> Dim:
         return _collected([*self.terms, *other.terms])
@@ -93,6 +99,12 @@ def product(dims: Iterable[Dim]) -> Dim:
     for dim in dims:
         result *= dim
     return result
+
+
+def derived(*sources: Dim) -> Dim:
+    """A new size that remembers those that it comes from, as the height of a map does after a convolution."""
+    unknowns = frozenset().union(*(dim.unknowns for dim in (*sources, Dim.fresh())))
+    return _collected([(tuple((key, 1) for key in sorted(unknowns)), 1)])
 
 
 def _factors(monomial: Monomial, names: Mapping[str, str | None], sign: int) -> list[str]:

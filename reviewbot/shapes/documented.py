@@ -10,15 +10,12 @@ from dataclasses import replace
 from reviewbot.markup.sections import Section, rows_of
 from reviewbot.shapes.notation import ARROW, LONGEST_TEXT, Written, from_axes, shapes_in
 from reviewbot.shapes.stated import HEDGE, Place, Stated
+from reviewbot.shapes.syntax import named_parameters, targets_of
 from reviewbot.shapes.vocabulary import Vocabulary
 from reviewbot.source.attached import dotted
 from reviewbot.source.docstring import Docstring
 from reviewbot.source.python import Function
 
-MAY_DOCUMENT_SHAPE = re.compile(
-    r"[Ss]hape|[(\[][A-Z*.][\w.]{0,12}, ?\w|[(\[]b(?:atch|sz?)?\w{0,5},| size [`(\[:]|[A-Z]x[A-Z\d]"
-)
-MAY_ANNOTATE_SHAPE = re.compile(r"[a-z]_[A-Z]{2,6}\b|(?:Tensor|[Aa]rray), *[\"']")
 _ARRAY_TYPE = re.compile(r"tensor|array", re.IGNORECASE)
 _CONTAINER = re.compile(r"\b(?:list|tuple|dict|sequence|iterable|mapping|callable)\b", re.IGNORECASE)
 _NUMBER_TYPE = re.compile(r"\b(?:int|float|str|bool|Size)\b")
@@ -30,13 +27,10 @@ _SCALAR = Written("scalar", ())
 
 
 def parameters_of(function: Function) -> list[ast.arg]:
-    given = function.args
-    return [a for a in [*given.posonlyargs, *given.args, *given.kwonlyargs] if a.arg not in ("self", "cls")]
+    return [a for a in named_parameters(function) if a.arg not in ("self", "cls")]
 
 
 def stated_in_docstring(doc: Docstring, function: Function, words: Vocabulary) -> list[Stated]:
-    if not MAY_DOCUMENT_SHAPE.search(doc.text):
-        return []
     parameters = {parameter.arg: parameter for parameter in parameters_of(function)}
     found = stated_in_shape_section(doc, list(parameters), words)
     for entry in doc.sections.parameters:
@@ -145,7 +139,7 @@ def stated_in_code(function: Function, words: Vocabulary) -> Iterator[Stated]:
         (node, target)
         for node in ast.walk(function)
         if isinstance(node, ast.Assign | ast.AnnAssign) and node.value
-        for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
+        for target in targets_of(node)
         if isinstance(target, ast.Name)
     ]
     parameters = parameters_of(function)

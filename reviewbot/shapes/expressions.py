@@ -13,7 +13,8 @@ from reviewbot.shapes.indexing import indexed
 from reviewbot.shapes.names import OPERATORS
 from reviewbot.shapes.ops import Call, reversed_axes
 from reviewbot.shapes.patterns import fits_rank
-from reviewbot.shapes.products import RULES, applied, matmul, pattern_of
+from reviewbot.shapes.products import applied, matmul, pattern_of
+from reviewbot.shapes.rules import result_of, rule_of
 from reviewbot.shapes.values import (
     MOST_AXES,
     Array,
@@ -111,7 +112,7 @@ class Expressions(ABC):
                 return self._compare(operator, self.value(node.left), self.value(right))
             case ast.IfExp():
                 return self._choice(node)
-            case ast.ListComp(generators=[loop]):
+            case ast.ListComp(generators=[loop]) | ast.GeneratorExp(generators=[loop]):
                 outer = dict(self.variables)
                 self.assign(loop.target, self.item_of(loop.iter))
                 item, self.variables = self.value(node.elt), outer
@@ -204,7 +205,7 @@ class Expressions(ABC):
         if name == "T":
             return reversed_axes(owner)
         if name in ("mT", "mH"):
-            return RULES["transpose"](Call("swapaxes", [owner, number(-1), number(-2)], {}, self._library))
+            return result_of(Call("swapaxes", [owner, number(-1), number(-2)], {}, self._library), self.words)
         if isinstance(owner, Array):
             return owner if name in ("data", "real", "imag") else None
         if isinstance(owner, Items) and name in ("values", "indices") and len(owner.values) == 2:
@@ -223,7 +224,7 @@ class Expressions(ABC):
         arguments = [given] if given.open else list(given.values)
         if imported:
             home, _, name = self.module.absolute(spelled).rpartition(".")
-            return self._library_call(home, Call(name, arguments, keywords, home.partition(".")[0]), node)
+            return self._library_call(Call(name, arguments, keywords, home.partition(".")[0], home), node)
         name = node.func.attr if isinstance(node.func, ast.Attribute) else spelled
         call = Call(name, arguments, keywords, self._library)
         if isinstance(owner, Instance):
@@ -266,12 +267,11 @@ class Expressions(ABC):
             return number(len(array.dims) if array else Dim.fresh())
         if call.name in ("numel", "item"):
             return number(product(array.dims) if array and call.name == "numel" else Dim.fresh())
-        name = call.name.removesuffix("_")
-        rule = RULES.get(self.words.ops.get(name, ""))
-        is_array = isinstance(owner, Array | Opaque)
-        return rule(Call(name, [owner, *call.arguments], call.keywords, call.library)) if rule and is_array else None
+        method = Call(call.name.removesuffix("_"), [owner, *call.arguments], call.keywords, call.library)
+        return result_of(method, self.words) if isinstance(owner, Array | Opaque) else None
 
-    def _library_call(self, home: str, call: Call, node: ast.Call) -> Value | None:
+    def _library_call(self, call: Call, node: ast.Call) -> Value | None:
+        home = call.home
         if home == "math":
             return number(Dim.fresh())
         if (home, call.name) == ("torch.nn", "ModuleList"):
@@ -286,11 +286,11 @@ class Expressions(ABC):
             return Layer(kind, call.name, tuple(call.arguments) if kind == "sequence" else (call.first, size))
         if home not in self.words.array_modules:
             return None
-        kind = "einops" if (home, call.name) == ("einops", "repeat") else self.words.ops.get(call.name, "")
+        kind = rule_of(call, self.words)
         if kind in ("einsum", "einops") and (found := pattern_of(call)) and len(found[0].inputs) == len(found[1]):
             for position, (term, operand) in enumerate(zip(found[0].inputs, found[1], strict=True)):
                 if (array := closed(operand)) and not fits_rank(term, len(array.dims)):
                     self.evidence.misfits.append(Misfit(node.lineno, position, term, len(array.dims), self.conditional))
         if kind == "keep" and is_scalar(call.first):
             return number(Dim.fresh())
-        return RULES[kind](call) if kind in RULES else None
+        return result_of(call, self.words)

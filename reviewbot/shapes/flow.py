@@ -7,13 +7,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reviewbot.shapes.compare import fit
 from reviewbot.shapes.evidence import Evidence, Reading, Step
 from reviewbot.shapes.expressions import Expressions, Instance
 from reviewbot.shapes.indexing import indexed
-from reviewbot.shapes.notation import Written
 from reviewbot.shapes.stated import Stated
-from reviewbot.shapes.syntax import chain_of, rank_of, starts_from_operand
+from reviewbot.shapes.syntax import chain_of, named_parameters, names_in, rank_of, rank_required, ranks_in, targets_of
+from reviewbot.shapes.trust import Trust
 from reviewbot.shapes.values import (
     Array,
     Constant,
@@ -38,23 +37,23 @@ class Flow(Expressions):
     def __init__(
         self, module: PythonModule, evidence: Evidence, comments: Sequence[Stated] = (), *, trusting: bool = False
     ) -> None:
-        """With `trusting`, a comment fills in a shape that the code does not tell."""
         super().__init__(module, evidence)
-        self._trusting = trusting
+        self._trust = Trust(evidence, fills_in=trusting)
         self._comments: dict[int, list[Stated]] = defaultdict(list)
         for stated in comments:
             self._comments[stated.place.likely[0] if stated.place else 0].append(stated)
         self._named = [stated.name for stated in comments if stated.name]
         self._watching = bool(comments)
         self._in_loop = False
+        self.first_round_only = False
+        """What a loop's first round does is enough, as when looking for calls."""
 
     def run(self, body: Sequence[ast.stmt]) -> bool:
         """Whether control can reach the end."""
         return all(map(self._statement, body))
 
     def enter(self, function: Function, given: dict[str, Value]) -> None:
-        arguments = function.args
-        for parameter in [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]:
+        for parameter in named_parameters(function):
             value = given.get(parameter.arg) or self.unknown(parameter.arg)
             kind = parameter.annotation
             if parameter.arg not in given and isinstance(value, Opaque) and isinstance(kind, ast.Name | ast.Attribute):
@@ -66,7 +65,7 @@ class Flow(Expressions):
         self.seen = {}
         if hasattr(node, "body") and node.lineno in self._comments:
             for stated in self._comments[node.lineno]:
-                self._trust_input(stated, node, "")
+                self._trust.before(stated, node, "", self.variables)
             named = {name: self.variables[name] for name in self._named if name in self.variables}
             self.evidence.steps[node.lineno] = Step(Opaque(), named, named)
         match node:
@@ -104,7 +103,7 @@ class Flow(Expressions):
             self._perhaps(node.body, *bindings)
             self._in_loop = False
         else:
-            self._forget([node])
+            self._forget([] if self.first_round_only else [node])
             self._perhaps(node.body, *bindings)
 
     def _perhaps(self, body: list[ast.stmt], *bindings: tuple[ast.expr, Value]) -> None:
@@ -115,9 +114,9 @@ class Flow(Expressions):
         self.variables, self.conditional = _merged([skipped, self.variables]), was
 
     def _forget(self, nodes: Sequence[ast.AST]) -> None:
-        for inner in (inner for node in nodes for inner in ast.walk(node)):
-            if isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Store) and inner.id in self.variables:
-                self.variables[inner.id] = Opaque(scalar=is_scalar(self.variables[inner.id]))
+        for node in nodes:
+            for name in sorted(names_in(node, ast.Store) & self.variables.keys()):
+                self.variables[name] = Opaque(scalar=is_scalar(self.variables[name]))
 
     def _branch(self, node: ast.If) -> bool:
         test = self.value(node.test)
@@ -144,12 +143,11 @@ class Flow(Expressions):
         return bool(ends) or (self._watching and isinstance(test, Constant))
 
     def _require(self, test: ast.expr, *, holds: bool) -> None:
-        match test:
-            case ast.Compare(ops=[ast.Eq() | ast.NotEq() as operator], comparators=[ast.Constant(value=int() as rank)]):
-                if isinstance(operator, ast.Eq) == holds and (variable := rank_of(test.left)) and 0 <= rank < 12:
-                    self._ranked(variable, self.variables.get(variable) or Opaque(), rank, test.lineno)
+        for variable, rank in ranks_in(test, holds=holds):
+            self._ranked(variable, rank, test.lineno)
 
-    def _ranked(self, variable: str, array: Value, rank: int, line: int) -> Array:
+    def _ranked(self, variable: str, rank: int, line: int, array: Value | None = None) -> Array:
+        array = array or self.variables.get(variable) or Opaque()
         if not self.conditional:
             self.evidence.readings.append(Reading(array, line, rank))
         known = closed(array)
@@ -165,7 +163,9 @@ class Flow(Expressions):
         chain = chain_of(node.value)
         operand = chain[-1].id if isinstance(chain[-1], ast.Name) else ""
         for stated in comments:
-            self._trust_input(stated, node, operand)
+            self._trust.before(stated, node, operand, self.variables)
+        if required := rank_required(node, chain):
+            self._ranked(*required, node.lineno)
         before = dict(self.variables) if self._watching else {}
         value = self.value(node.value)
         if isinstance(node, ast.AugAssign):
@@ -179,10 +179,8 @@ class Flow(Expressions):
             value = self._effect(node.value, value)
         found = value
         for stated in comments:
-            value = self._trust_result(stated, node, value)
-        for target in (
-            node.targets if isinstance(node, ast.Assign) else [node.target] if hasattr(node, "target") else []
-        ):
+            value = self._trust.result(stated, node, value)
+        for target in targets_of(node):
             self.assign(target, value)
         if isinstance(node, ast.Return):
             self.evidence.results.append(found)
@@ -212,7 +210,7 @@ class Flow(Expressions):
                     "*" in text or "." in text or isinstance(a, ast.Starred)
                     for text, a in zip(texts, axes, strict=True)
                 ):
-                    array = self._ranked(name, self.variables[name], len(axes), node.lineno)
+                    array = self._ranked(name, len(axes), node.lineno)
                     for text, dim in zip(texts, array.dims, strict=True):
                         if text.isidentifier():
                             self.evidence.names.bind(text, dim)
@@ -224,38 +222,6 @@ class Flow(Expressions):
                     return item
                 if method in _LIST_CHANGES or (method.endswith("_") and not isinstance(held, Instance)):
                     self.variables[name] = value
-        return value
-
-    def _assumed(self, shape: Written, line: int) -> Array:
-        return Array(tuple(self.evidence.names.assume(shape, line)), open=not shape.fixed_rank)
-
-    def _trust_input(self, stated: Stated, node: ast.stmt, operand: str) -> None:
-        if not (self._trusting and stated.firm and stated.place):
-            return
-        variable, shape = stated.name or operand, stated.before
-        assigned = any(
-            isinstance(n, ast.Name) and n.id == variable and isinstance(n.ctx, ast.Store) for n in ast.walk(node)
-        )
-        if stated.name and not shape and not assigned and len(stated.place.likely) == 1:
-            shape = stated.only
-        if shape and _is_unknown(self.variables.get(variable)) and (stated.name or starts_from_operand(node)):
-            self.variables[variable] = self._assumed(shape, stated.line - (shape is stated.before))
-            self.evidence.assumed.update([stated.line] * (shape is not stated.before))
-
-    def _trust_result(self, stated: Stated, node: ast.stmt, value: Value) -> Value:
-        shape, place, names = stated.only, stated.place, self.evidence.names
-        targets = getattr(node, "targets", None) or [getattr(node, "target", None)]
-        if not (shape and place) or (stated.name and stated.name != getattr(targets[0], "id", None)):
-            return value
-        array = closed(value.item if isinstance(value, Repeated) else value)
-        if array and fit(shape, array, names, stated.line).is_possible:
-            names.learn(shape, array.dims, stated.line)
-            if len({axis.name for axis in shape.axes}) == len(array.dims):
-                names.set_apart(array.dims)
-        is_certain = place.trailing or ((stated.before or stated.name) and len(place.likely) == 1)
-        if self._trusting and is_certain and _is_unknown(value) and isinstance(targets[0], ast.Name):
-            self.evidence.assumed.add(stated.line)
-            return self._assumed(shape, stated.line)
         return value
 
     def assign(self, target: ast.expr, value: Value) -> None:
@@ -293,7 +259,7 @@ class Flow(Expressions):
                 for i in range(count)
             ]
         if isinstance(value, ShapeOf):
-            value = ShapeOf(self._ranked(value.variable, value.array, count, targets[0].lineno))
+            value = ShapeOf(self._ranked(value.variable, count, targets[0].lineno, value.array))
         if items := as_items(value):
             if len(items.values) != count:
                 return [Opaque() for _ in targets]
@@ -301,10 +267,6 @@ class Flow(Expressions):
                 self.evidence.names.set_apart(item.size for item in items.values if isinstance(item, Opaque))
             return list(items.values)
         return [indexed(value, [number(i)]) for i in range(count)]
-
-
-def _is_unknown(value: Value | None) -> bool:
-    return (isinstance(value, Opaque) and not value.scalar) or (isinstance(value, Array) and value.open)
 
 
 def _merged(states: list[dict[str, Value]]) -> dict[str, Value]:

@@ -112,7 +112,7 @@ class _Following(Flow):
     ) -> None:
         super().__init__(model.module, evidence, comments, trusting=trusting)
         self._model = model
-        self._as_caller = as_caller
+        self._as_caller = self.first_round_only = as_caller
         self._depth = depth
 
     def call_own(self, callee: Value | str, method: str, call: Call, line: int) -> Value | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from reviewbot.shapes.dims import ONE, Dim
+from reviewbot.shapes.dims import ONE, Dim, derived
 from reviewbot.shapes.values import (
     MOST_AXES,
     Array,
@@ -23,9 +23,10 @@ from reviewbot.shapes.values import (
     is_scalar,
     number,
     size_of,
+    with_rank,
 )
 
-_ELLIPSIS, _NEW_AXIS = Constant(...), Constant(None)
+_ELLIPSIS, _NEW_AXIS, _EVERYTHING = Constant(...), Constant(None), Span(None, None, stepped=False)
 
 
 def indexed(value: Value, indices: Sequence[Value]) -> Value:
@@ -36,7 +37,12 @@ def indexed(value: Value, indices: Sequence[Value]) -> Value:
     if items := as_items(value):
         picked = _of_items(items, indices[0])
         return picked or Opaque(scalar=isinstance(value, ShapeOf) and is_scalar(indices[0]))
-    return (_of_array(as_array(value), indices) if isinstance(value, Array | Opaque) else None) or Opaque()
+    if not isinstance(value, Array | Opaque):
+        return Opaque()
+    # A last `:` does nothing, and is written to spell out every axis.
+    if not closed(value) and len(indices) > 1 and indices[-1] == _EVERYTHING and _ELLIPSIS not in indices:
+        value = with_rank(value, sum(index != _NEW_AXIS for index in indices))
+    return _of_array(as_array(value), indices) or Opaque()
 
 
 def _bounds(span: Span) -> tuple[int | None, int | None] | None:
@@ -66,8 +72,9 @@ def _of_items(items: Items, index: Value) -> Value | None:
 
 
 def _of_array(array: Array, indices: Sequence[Value]) -> Value | None:
-    # An index that may be an array or a mask changes the rank in ways that its own shape decides.
-    if not all(isinstance(index, Span) or is_scalar(index) or index in (_ELLIPSIS, _NEW_AXIS) for index in indices):
+    # A list of positions or a mask of one axis keeps that axis. Other arrays, or several indices with it, move axes.
+    picking = [index for index in indices if not isinstance(index, Span) and index not in (_ELLIPSIS, _NEW_AXIS)]
+    if not all(map(is_scalar, picking)) and not (len(picking) == 1 and _is_vector(picking[0])):
         return None
     taken = sum(index not in (_ELLIPSIS, _NEW_AXIS) for index in indices)
     if array.open:
@@ -86,9 +93,16 @@ def _of_array(array: Array, indices: Sequence[Value]) -> Value | None:
             dims.append(ONE)
         elif isinstance(index, Span):
             dims.append(_length(index, left.pop(0)))
-        else:
+        elif is_scalar(index):
             left.pop(0)
+        else:
+            dims.append(derived(left.pop(0), *as_array(index).dims))
     return Array((*dims, *left), array.open)
+
+
+def _is_vector(index: Value) -> bool:
+    array = closed(index)
+    return bool(array and len(array.dims) == 1)
 
 
 def _length(span: Span, size: Dim) -> Dim:
@@ -98,4 +112,4 @@ def _length(span: Span, size: Dim) -> Dim:
         backwards = all(factor < 0 for _, factor in size_of(bound).terms) and integer(bound) != 0
         return size + size_of(bound) if backwards else size_of(bound)
 
-    return Dim.fresh() if span.stepped else position(span.stop, size) - position(span.start, Dim.of(0))
+    return derived(size) if span.stepped else position(span.stop, size) - position(span.start, Dim.of(0))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from reviewbot.finding import Verdict
 from reviewbot.shapes.compare import Fit, corrected, expectation, fit
 from reviewbot.shapes.evidence import Evidence, Step
-from reviewbot.shapes.names import Names
+from reviewbot.shapes.names import Names, aligned
 from reviewbot.shapes.notation import Written
 from reviewbot.shapes.stated import Stated
 from reviewbot.shapes.values import Array, Constant, Items, Opaque, Repeated, Value, as_array, closed, is_scalar
@@ -16,6 +16,7 @@ from reviewbot.shapes.values import Array, Constant, Items, Opaque, Repeated, Va
 MINOR_KINDS = ("name-conflict", "unit-axes")
 RANK_ONLY = "the rank holds; the order of the axes is not confirmed"
 NOT_KNOWN = "the source does not tell this shape"
+DOUBTFUL = "the rank holds, but the names may be on other axes"
 LOOSE = "it may describe another value, or hold only in some cases"
 
 
@@ -69,7 +70,15 @@ def arrays_in(value: Value) -> Iterator[Value]:
 
 
 def nearest(shapes: Sequence[Written], values: Iterable[Value], names: Names, line: int) -> Fit | None:
-    fits = [fit(shape, as_array(one), names, line) for value in values for one in arrays_in(value) for shape in shapes]
+    return _best(_fits(shapes, values, names, line))
+
+
+def _fits(shapes: Sequence[Written], values: Iterable[Value], names: Names, line: int) -> list[Fit]:
+    arrays = dict.fromkeys(as_array(one) for value in values for one in arrays_in(value))
+    return [fit(shape, array, names, line) for array in arrays for shape in shapes]
+
+
+def _best(fits: Iterable[Fit]) -> Fit | None:
     return min(fits, key=lambda found: found.distance, default=None)
 
 
@@ -78,9 +87,11 @@ def judged(
 ) -> Judgement:
     if found is None or found.kind == "unknown":
         return UNKNOWN
+    if found.kind == "doubtful":
+        return Judgement("undecided", DOUBTFUL)
     if found.kind == "agrees" and (stated.firm or found.confirmed or not stated.place):
         return Judgement("held", None if found.confirms_order else RANK_ONLY)
-    if not stated.firm:
+    if not (stated.firm or (stated.in_prose and found.is_near_miss)):
         return Judgement("undecided", LOOSE)
     actual, complete = corrected(found, names, stated.line)
     proof = Proof.of(found, names, stated.line)
@@ -94,51 +105,75 @@ def judge_comment(stated: Stated, evidence: Evidence) -> Judgement:
     if stated.line in evidence.assumed or place.likely[0] not in evidence.steps:
         return UNKNOWN
     first = evidence.steps[place.likely[0]]
-
-    def best(values: Iterable[Value], shapes: Sequence[Written] = stated.shapes) -> Fit | None:
-        return nearest(shapes, values, names, stated.line)
-
-    meant, others = _candidates(stated, evidence, first)
-    found = best(meant)
+    meant, operands, bystanders = (
+        _fits(stated.shapes, values, names, stated.line) for values in _candidates(stated, evidence, first)
+    )
+    found, other = _weighed(stated, first, meant, operands, bystanders)
     if found and found.kind == "agrees":
-        return judged(found, stated, names)
+        rivals = [one for one in [*meant, *operands, *bystanders] if one.is_near_miss]
+        is_contested = any(one.recognised > found.recognised + 1 for one in rivals)
+        return Judgement("undecided", DOUBTFUL) if is_contested else judged(found, stated, names)
     if stated.before and stated.firm and (reversal := _reversal(stated, first, evidence)):
         return reversal
-    other = best(others)
-    if other and other.kind == "agrees" and other.confirmed and other.confirmed >= len(other.shape.axes) - 1:
-        return judged(other, stated, names)
+    if other and other.kind == "agrees" and other.confirmed >= max(len(other.shape.axes) - 1, 1):
+        is_contested = bool(found and found.kind != "unknown" and found.recognised >= other.confirmed)
+        return Judgement("undecided", LOOSE) if is_contested else judged(other, stated, names)
     is_minor = found is not None and found.kind in MINOR_KINDS
     if found and other and other.is_possible and (is_minor or other.kind != "name-conflict" or not place.trailing):
         return UNKNOWN if found.kind == "unknown" else Judgement("undecided", LOOSE)
+    if found and stated.before and found.kind == "wrong-name" and _has_number_for_variable(found):
+        return Judgement("undecided", DOUBTFUL)
     return judged(found, stated, names, place.likely[0])
 
 
-def _candidates(stated: Stated, evidence: Evidence, first: Step) -> tuple[list[Value], list[Value]]:
-    """The values that the comment most likely describes, and those that it may describe."""
+def _weighed(
+    stated: Stated, first: Step, meant: list[Fit], operands: list[Fit], bystanders: list[Fit]
+) -> tuple[Fit | None, Fit | None]:
+    """The best fit among the likely values, and among the rest.
+
+    Most functions have some array of the written rank. That is no excuse where the names point at another one.
+    """
+    misses = [one for one in meant if one.is_near_miss and one.kind != "wrong-name" and len(stated.shapes) == 1]
+    pointed = max((one.recognised for one in misses), default=0)
+    one_step = len(first.chain) == 1
+    # Nor is a value of which nothing is known likely to have the same axes in another order.
+    if any(one.kind == "swapped-axes" and (one_step or one.recognised == len(one.shape.axes)) for one in misses):
+        meant = [one for one in meant if one.array.dims or not stated.announces]
+        operands = [one for one in operands if one.array.dims or not one_step]
+    found = _best(one for one in meant if one.recognised >= pointed - 1 or one.array.open)
+    return found, _best([*operands, *(one for one in bystanders if one.recognised >= pointed)])
+
+
+def _has_number_for_variable(found: Fit) -> bool:
+    """An arrow brings its own names. If it knows a number where the code has a name, that one may be the misnomer."""
+    return any(not axis.names and dim.number is None for axis, dim in aligned(found.shape, found.array.dims))
+
+
+def _candidates(stated: Stated, evidence: Evidence, first: Step) -> tuple[list[Value], list[Value], list[Value]]:
+    """The values that the comment most likely describes, those that they are made from, and others around it."""
     place = stated.place
     assert place
     likely = [evidence.steps.get(line) for line in place.likely]
-    nearby = [step for line in place.nearby if (step := evidence.steps.get(line))]
+    around = (*place.nearby, *([] if stated.announces else [place.previous]))
+    nearby = [step for line in around if (step := evidence.steps.get(line))]
     changes = any(not step or step.after.get(stated.name) is not first.before.get(stated.name) for step in likely)
     if stated.name and (changes or not stated.before):
         after = [step.after.get(stated.name) if step else Opaque() for step in likely]
         earlier = [] if place.trailing else [first.before.get(stated.name), *(s.after.get(stated.name) for s in nearby)]
         earlier = [value for value in earlier if value and (closed(value) or not stated.before)]
-        return list(filter(None, after)), list(filter(None, earlier))
+        return list(filter(None, after)), list(filter(None, earlier)), []
     if place.inner_line:
-        return [part for line, part in first.parts if line == place.inner_line][-1:], [first.result]
-    parts = [part for _, part in first.parts if closed(part)]
+        return [part for line, part in first.parts if line == place.inner_line][-1:], [first.result], []
+    operands = [] if stated.announces else [*first.chain, *filter(closed, first.before.values())]
     if place.trailing:
-        return [first.result], [link for link in first.chain[:-1] if closed(link) and stated.before]
-    others = [
-        *parts,
-        *(step.result for step in nearby if not isinstance(step.result, Opaque | Array) or closed(step.result)),
-    ]
-    others = [one for value in others for one in arrays_in(value) if closed(one)]
-    others += [part for step in likely[1:] if step for _, part in step.parts if closed(part)]
-    if not stated.before:
-        others += [*first.chain, *filter(closed, first.before.values())]
-    return [step.result if step else Opaque() for step in likely], others
+        links = [link for link in first.chain[:-1] if closed(link) and stated.announces]
+        return [first.result], [] if stated.firm else operands, links
+    parts = [part for step in likely if step for _, part in step.parts]
+    others = [one for value in [*parts, *(step.result for step in nearby)] for one in arrays_in(value) if closed(one)]
+    results = [step.result if step else Opaque() for step in likely]
+    if place.does_as_told and closed(first.result):
+        results = [value for value in results if closed(value)]
+    return results, operands, others
 
 
 def _reversal(stated: Stated, step: Step, evidence: Evidence) -> Judgement | None:

@@ -78,6 +78,21 @@ class Names:
                 self.bind(name, Dim.fresh(), line)
         return [(self.readings(axis, line + 1) or [Dim.fresh()])[-1] for axis in axes]
 
+    def is_akin(self, axis: Axis, dim: Dim, line: int) -> bool:
+        """Whether the size comes from what the axis names, or from a variable that it may be short for."""
+        unknowns = dim.unknowns
+        if len(axis.names) > 1 and (readings := self.readings(axis, line)):  # `B * T` is more than `T`.
+            return any(reading.unknowns and reading.unknowns <= unknowns for reading in readings)
+        if any(meaning.unknowns & unknowns for name in axis.names for meaning in self.of(name, line)):
+            return True
+        return bool(unknowns) and any(
+            self.words.may_stand_for(name, variable)
+            for meanings in self._meanings.values()
+            for (variable, meaning), since in meanings.items()
+            if since < line and (meaning == dim or meaning.key in unknowns)
+            for name in axis.names
+        )
+
     def name_of(self, dim: Dim, line: int) -> str | None:
         known = [
             (since, len(self.of(name, line)), name)

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from reviewbot.shapes.dims import ONE, Dim, product
+from reviewbot.shapes.dims import ONE, Dim, derived, product
 from reviewbot.shapes.values import (
     Array,
-    Constant,
     Items,
     Opaque,
-    Repeated,
     Value,
     as_array,
     as_items,
@@ -34,6 +32,8 @@ class Call:
     keywords: Mapping[str, Value]
     library: str
     """The top-level module; for a method, the one that the file is written for."""
+    home: str = ""
+    """The module of a library's function."""
 
     @property
     def first(self) -> Value:
@@ -72,15 +72,11 @@ def spliced(array: Array, start: int, stop: int, *dims: Dim) -> Array:
     return Array((*array.dims[:start], *dims, *array.dims[stop:]), array.open)
 
 
-def resized(value: Value, axis: Value | None, size: Dim) -> Value | None:
+def resized(value: Value, axis: Value | None, size: Dim | None = None) -> Value | None:
     array = as_array(value)
     if (index := index_in(array, axis)) is not None:
-        return spliced(array, index, index + 1, size)
+        return spliced(array, index, index + 1, size or derived(array.dims[index]))
     return with_rank(Opaque(), len(array.dims)) if closed(array) else None
-
-
-def _each(axes: Value | None) -> Sequence[Value | None]:
-    return axes.values if isinstance(axes, Items) and not axes.open else [axes]
 
 
 @rule("keep")
@@ -91,6 +87,11 @@ def _keep(call: Call) -> Value:
 @rule("broadcast")
 def _broadcast(call: Call) -> Value | None:
     return broadcast(call.arguments) if len(call.arguments) > 1 else None
+
+
+@rule("pairwise")
+def _pairwise(call: Call) -> Value | None:
+    return broadcast(call.arguments[:2]) if len(call.arguments) > 1 else None
 
 
 @rule("like")
@@ -121,7 +122,7 @@ def _expand(call: Call) -> Value | None:
 @rule("repeat")
 def _repeat(call: Call) -> Value | None:
     if call.name == "repeat" and (call.library != "torch" or "axis" in call.keywords):
-        return resized(call.first, call.axis(2), Dim.fresh()) if call.axis(2) else None
+        return resized(call.first, call.axis(2)) if call.axis(2) else None
     sizes, array = call.sizes(1), as_array(call.first)
     if not sizes or sizes.open or (array.open and (call.name == "tile" or len(sizes.values) == 1)):
         return None
@@ -134,7 +135,20 @@ def _repeat(call: Call) -> Value | None:
 @rule("resize")
 def _resize(call: Call) -> Value | None:
     axis = call.axis(2 if call.name == "repeat_interleave" else 1)
-    return resized(call.first, axis, Dim.fresh()) if axis else None
+    return resized(call.first, axis) if axis else None
+
+
+@rule("select")
+def _select(call: Call) -> Value | None:
+    array = as_array(call.first)
+    index = index_in(array, call.axis(1))
+    return None if index is None else spliced(array, index, index + 1)
+
+
+@rule("unfold")
+def _unfold(call: Call) -> Value | None:
+    windows = resized(call.first, call.get(1, "dimension"))
+    return Array((*windows.dims, size_of(call.get(2, "size"))), windows.open) if isinstance(windows, Array) else None
 
 
 @rule("transpose")
@@ -217,97 +231,3 @@ def _unflatten(call: Call) -> Value | None:
     if (index := index_in(array, call.axis(1))) is None:
         return Array(tuple(_filled_in(sizes, None)), open=True) if integer(call.axis(1)) == -1 else None
     return spliced(array, index, index + 1, *_filled_in(sizes, array.dims[index]))
-
-
-def _reduced(call: Call, position: int) -> Value | None:
-    array, axes = as_array(call.first), call.axis(position)
-    positional = call.library == "torch" and call.name not in ("std", "var")
-    keep = call.get(position + 1 if positional else 99, "keepdim", "keepdims") or Constant(False)
-    indices = [index_in(array, axis) for axis in _each(axes)]
-    if axes is None or axes == Constant(None):
-        return Array(()) if keep == Constant(False) and isinstance(call.first, Array) else None
-    if None in indices or not isinstance(keep, Constant):
-        return None
-    dims = [ONE if i in indices else dim for i, dim in enumerate(array.dims) if keep.value or i not in indices]
-    return Array(tuple(dims), array.open)
-
-
-@rule("reduce")
-def _reduce(call: Call) -> Value | None:
-    return _reduced(call, 1)
-
-
-@rule("norm")
-def _norm(call: Call) -> Value | None:
-    return _reduced(call, 2) if call.axis(2) else None
-
-
-@rule("extreme")
-def _extreme(call: Call) -> Value | None:
-    if isinstance(call.get(1), Array):
-        return broadcast(call.arguments)
-    result = _reduced(call, 1)
-    paired = call.library == "torch" and call.axis(1) and "axis" not in call.keywords
-    return Items((result, result)) if result and paired else result
-
-
-def _members(call: Call) -> tuple[Sequence[Value], Dim]:
-    """The arrays to be joined, and their number."""
-    given = call.get(0, "tensors")
-    if isinstance(given, Items) and not given.open:
-        return given.values, Dim.of(len(given.values))
-    return [given.item] if isinstance(given, Repeated) else [], Dim.fresh()
-
-
-def _common(members: Sequence[Value]) -> Array | None:
-    ranks = {len(array.dims) for array in map(closed, members) if array}
-    known = [member for member in members if isinstance(member, Array)]
-    return next(filter(None, map(closed, members))) if len(ranks) == 1 else known[0] if known and not ranks else None
-
-
-@rule("concatenate")
-def _concatenate(call: Call) -> Value | None:
-    members, count = _members(call)
-    array, axis = _common(members), call.axis(1, 0)
-    if not array:
-        return None
-    sizes = [axis_size(member, integer(axis) or 0) for member in members]
-    return resized(array, axis, sum(sizes[1:], sizes[0]) if count.number else Dim.fresh())
-
-
-@rule("stack")
-def _stack(call: Call) -> Value | None:
-    members, count = _members(call)
-    array = _common(members) or Array((), open=True)
-    index = index_in(array, call.axis(1, 0), extra=1)
-    return None if index is None else spliced(array, index, index, count)
-
-
-@rule("unbind")
-def _unbind(call: Call) -> Value | None:
-    array = as_array(call.first)
-    index = index_in(array, call.axis(1, 0))
-    return None if index is None else Repeated(spliced(array, index, index + 1))
-
-
-@rule("split")
-def _split(call: Call) -> Value | None:
-    array, how, axis = as_array(call.first), call.get(1, "chunks", "split_size"), call.axis(2, 0)
-    if isinstance(how, Items) and not how.open and call.name == "split" and call.library == "torch":
-        return Items(tuple(resized(array, axis, size_of(size)) or Opaque() for size in how.values))
-    index = index_in(array, axis)
-    size = array.dims[index] // size_of(how) if call.name == "chunk" and index is not None else Dim.fresh()
-    piece = resized(array, axis, size)
-    return piece and Repeated(piece)
-
-
-@rule("topk")
-def _topk(call: Call) -> Value | None:
-    result = resized(call.first, call.axis(2, -1), size_of(call.get(1, "k")))
-    return result and Items((result, result))
-
-
-@rule("gather")
-def _gather(call: Call) -> Value | None:
-    array = closed(call.first)
-    return closed(call.get(2, "index")) or (array and with_rank(Opaque(), len(array.dims)))

@@ -8,13 +8,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from reviewbot.shapes.comments import blocks_in
 from reviewbot.shapes.dims import Dim
 from reviewbot.shapes.documented import parameters_of
 from reviewbot.shapes.evidence import Evidence
 from reviewbot.shapes.names import evaluated
 from reviewbot.shapes.notation import Axis, Written
 from reviewbot.shapes.stated import Stated
+from reviewbot.shapes.syntax import blocks_in, names_in, targets_of
 from reviewbot.shapes.values import axis_size
 from reviewbot.shapes.vocabulary import Vocabulary
 from reviewbot.source.python import Definition, Function
@@ -34,12 +34,12 @@ _PLAIN_TYPES = ("int", "float", "bool", "size", "shape")
 def watch_of(path: str, definition: Definition, stated: Sequence[Stated]) -> dict[str, Any]:
     """What the worker is to note in a call, and what each statement's result is called."""
     places = [one.place for one in stated if one.place]
-    lines = {line for place in places for line in (*place.likely, *place.nearby)}
+    lines = {line for place in places for line in (*place.likely, *place.nearby, place.previous)}
     simple = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return, ast.Expr)
     nodes = [s for block in blocks_in(definition.node) for s in block if isinstance(s, simple) and s.lineno in lines]
 
     targets = {str(node.lineno): _targets(node) for node in nodes}
-    reads = {str(node.lineno): _reads(node) for node in nodes}
+    reads = {str(node.lineno): sorted(names_in(node, ast.Load)) for node in nodes}
     names = {one.name for one in stated if one.place}.union(*targets.values(), *reads.values())
     return {
         "key": f"{path}:{definition.line}",
@@ -57,13 +57,9 @@ def watch_of(path: str, definition: Definition, stated: Sequence[Stated]) -> dic
 def _targets(node: ast.stmt) -> list[str]:
     if isinstance(node, ast.Return):
         return ["return"]
-    target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
+    target = next(iter(targets_of(node)), None)
     members = target.elts if isinstance(target, ast.Tuple) else [target]
     return [member.id if isinstance(member, ast.Name) else "" for member in members]
-
-
-def _reads(node: ast.stmt) -> list[str]:
-    return sorted({n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)})
 
 
 def inputs_of(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from reviewbot.shapes.dims import Dim, product
-from reviewbot.shapes.ops import RULES, Call, resized, rule
+from reviewbot.shapes.dims import Dim, derived, product
+from reviewbot.shapes.ops import Call, resized, rule
 from reviewbot.shapes.patterns import REST, Pattern, fits_rank, parse_einops, parse_einsum
 from reviewbot.shapes.values import (
     Array,
@@ -20,12 +20,11 @@ from reviewbot.shapes.values import (
     broadcast,
     closed,
     integer,
+    is_scalar,
     joined,
     size_of,
     with_rank,
 )
-
-__all__ = ["RULES", "applied", "matmul", "pattern_of"]
 
 
 def _of_sizes(sizes: Items | None) -> Array | None:
@@ -40,6 +39,22 @@ def _factory(call: Call) -> Value | None:
 @rule("full")
 def _full(call: Call) -> Value | None:
     return _of_sizes(call.sizes(0, spread=False))
+
+
+@rule("random-integers")
+def _random_integers(call: Call) -> Value | None:
+    return _of_sizes(as_items(call.keywords.get("size") or call.get(max(len(call.arguments) - 1, 1))))
+
+
+@rule("literal")
+def _literal(call: Call) -> Value | None:
+    def of(value: Value) -> Array | None:
+        if not isinstance(value, Items):
+            return Array(()) if is_scalar(value) else closed(value)
+        inner = next(filter(None, map(of, value.values)), None)
+        return inner and Array((Dim.fresh() if value.open else Dim.of(len(value.values)), *inner.dims))
+
+    return None if "ndmin" in call.keywords else of(call.first)
 
 
 @rule("new")
@@ -93,18 +108,6 @@ def _matmul(call: Call) -> Value | None:
     return matmul(call.first, call.get(1) or Opaque())
 
 
-@rule("matmul-2")
-@rule("matmul-3")
-def _matmul_of_rank(call: Call) -> Value:
-    left, right = (with_rank(call.get(i) or Opaque(), 2 if call.name == "mm" else 3) for i in (0, 1))
-    return Array((*left.dims[:-1], right.dims[-1]))
-
-
-@rule("outer")
-def _outer(call: Call) -> Value:
-    return Array(tuple(with_rank(call.get(i) or Opaque(), 1).dims[0] for i in (0, 1)))
-
-
 def pattern_of(call: Call) -> tuple[Pattern, Sequence[Value]] | None:
     """The pattern of an einsum or einops call, and its operands."""
     einops = call.library == "einops"
@@ -123,44 +126,57 @@ def pattern_of(call: Call) -> tuple[Pattern, Sequence[Value]] | None:
 @rule("einops")
 def _patterned(call: Call) -> Value | None:
     found = pattern_of(call)
-    if not found or len(found[0].inputs) != len(found[1]):
+    # einops writes `(...)` for one axis, which the parsed form does not tell from `...`.
+    merged = any(isinstance(v, Constant) and "(...)" in str(v.value).replace(" ", "") for v in call.arguments)
+    return _by_pattern(*found, call.keywords) if found and not merged else None
+
+
+def by_signature(signature: str, call: Call) -> Value | None:
+    """For an entry of `shape-signatures`. An argument that it does not list might choose other axes."""
+    inputs, _, outputs = signature.partition("->")
+    patterns = [parse_einops(f"{inputs}->{output}") for output in outputs.split(";")]
+    if any(key.startswith(("dim", "ax", "offset")) for key in call.keywords):
         return None
-    pattern, operands = found
-    sizes, rest = _pattern_sizes(pattern, operands, call.keywords)
+    results = [(pattern and _by_pattern(pattern, call.arguments, {})) or Opaque() for pattern in patterns]
+    return results[0] if len(results) == 1 else Items(tuple(results))
+
+
+def _by_pattern(pattern: Pattern, operands: Sequence[Value], given: Mapping[str, Value]) -> Array | None:
+    if len(pattern.inputs) != len(operands):
+        return None
+    sizes, rest = _pattern_sizes(pattern, operands, given)
     dims: list[Dim] = []
     is_open = False
     for group in pattern.output:
         if group == (REST,):
-            dims, is_open = ([], True) if rest is None else ([*dims, *rest], False)
+            dims, is_open = [*([] if rest.open else dims), *rest.dims], rest.open
         else:
             dims.append(product(Dim.of(int(n)) if n.isdecimal() else sizes.setdefault(n, Dim.fresh()) for n in group))
-    # einops writes `(...)` for one axis, which the parsed form does not tell from `...`.
-    merged = any(isinstance(v, Constant) and "(...)" in str(v.value).replace(" ", "") for v in call.arguments)
-    return None if merged else Array(tuple(dims), is_open)
+    return Array(tuple(dims), is_open)
 
 
 def _pattern_sizes(
     pattern: Pattern, operands: Sequence[Value], given: Mapping[str, Value]
-) -> tuple[dict[str, Dim], tuple[Dim, ...] | None]:
+) -> tuple[dict[str, Dim], Array]:
+    """The size of each name, and the axes of `...`."""
     sizes = {name: size_of(value) for name, value in given.items()}
     rests: list[Value] = []
     for term, operand in sorted(zip(pattern.inputs, operands, strict=True), key=lambda pair: not closed(pair[1])):
-        array = closed(operand) if (REST,) in term else with_rank(operand, len(term))
-        if not array or not fits_rank(term, len(array.dims)):
+        array = as_array(operand) if (REST,) in term else with_rank(operand, len(term))
+        if not fits_rank(term, len(array.dims)) or (array.open and term[0] != (REST,)):
             rests.append(Opaque())
             continue
         dims = list(array.dims)
         if (REST,) in term:
             start = term.index((REST,))
             stop = start + len(dims) - len(term) + 1
-            rests.append(Array(tuple(dims[start:stop])))
+            rests.append(Array(tuple(dims[start:stop]), array.open))
             dims[start:stop] = [Dim.fresh()]
         for group, dim in zip(term, dims, strict=True):
             missing = [name for name in group if name not in sizes]
             if len(missing) == 1:
                 sizes[missing[0]] = dim // product(sizes[name] for name in group if name in sizes)
-    rest = closed(broadcast(rests))
-    return sizes, rest.dims if rest else None
+    return sizes, as_array(broadcast(rests))
 
 
 def _with_last(value: Value, size: Dim) -> Array:
@@ -188,7 +204,7 @@ def _one_hot(call: Call) -> Value:
 def _pad(call: Call) -> Value | None:
     amounts, result = as_items(call.get(1, "pad")), call.first
     if not amounts or amounts.open or call.library != "torch":
-        return resized(result, None, Dim.fresh())
+        return resized(result, None)
     for back, pair in enumerate(zip(amounts.values[::2], amounts.values[1::2], strict=False), 1):
         size = axis_size(result, -back) + size_of(pair[0]) + size_of(pair[1])
         result = resized(result, Opaque(Dim.of(-back)), size) or Opaque()
@@ -202,12 +218,16 @@ def _spatial(value: Value, name: str, channels: Dim | None) -> Value | None:
     kept = len(array.dims) - count if array and count else 2
     if not array or not 0 < kept <= len(array.dims):
         return None
-    return Array((*array.dims[: kept - 1], channels or array.dims[kept - 1], *(Dim.fresh() for _ in array.dims[kept:])))
+    return Array((*array.dims[: kept - 1], channels or array.dims[kept - 1], *map(derived, array.dims[kept:])))
 
 
 @rule("spatial")
 def _pool(call: Call) -> Value | None:
-    return None if "return_indices" in call.keywords else _spatial(call.first, call.name, None)
+    result = None if "return_indices" in call.keywords else _spatial(call.first, call.name, None)
+    sizes = as_items(call.get(1, "size")) if call.name == "interpolate" else None
+    if not sizes or sizes.open:
+        return result
+    return Array((*with_rank(call.first, len(sizes.values) + 2).dims[:2], *map(size_of, sizes.values)))
 
 
 @rule("convolve")

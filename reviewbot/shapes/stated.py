@@ -16,6 +16,10 @@ HEDGE = re.compile(
     re.IGNORECASE,
 )
 """Words after which a shape may hold only sometimes, or of something else."""
+CONDITION = re.compile(
+    r"\b(?:if|unless|when|otherwise|else|either|except|only|instead|depend\w*|case|but|not)\b|\?", re.I
+)
+"""Those that still cast doubt from another clause."""
 
 
 @dataclass(frozen=True)
@@ -25,9 +29,13 @@ class Place:
     likely: tuple[int, ...]
     """The statement that it trails, or the next one and those that carry on with its result."""
     nearby: tuple[int, ...] = ()
+    previous: int = 0
+    """The statement before it, unless that has a comment of its own."""
     trailing: bool = False
     inner_line: int = 0
     """For a comment inside a statement of several lines: the line of the part that it stands by."""
+    does_as_told: bool = False
+    """The first statement calls the op that the comment begins with, as in "permute to"."""
     chained: bool = False
     """The first statement takes several steps."""
 
@@ -40,6 +48,10 @@ class Stated:
     """Alternatives, or the shapes of several results."""
     firm: bool
     """It plainly gives the shape. Anything else can be confirmed but not refuted."""
+    in_prose: bool = False
+    """It is not firm, but its sentence has no doubt in it. It can be refuted by an array that it nearly fits."""
+    announces: bool = False
+    """It gives the outcome of a step, as after an arrow or "reshape to", and so describes no operand."""
     name: str = ""
     """The variable or parameter, if it names one."""
     before: Written | None = None

@@ -5,12 +5,11 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import replace
+from functools import cached_property
 
 from reviewbot.shapes.arguments import judge_by_callers, judge_by_use
 from reviewbot.shapes.comments import stated_in_comments
 from reviewbot.shapes.documented import (
-    MAY_ANNOTATE_SHAPE,
-    MAY_DOCUMENT_SHAPE,
     parameters_of,
     stated_in_code,
     stated_in_docstring,
@@ -19,6 +18,7 @@ from reviewbot.shapes.documented import (
 from reviewbot.shapes.evidence import Evidence
 from reviewbot.shapes.following import FileModel, Passed
 from reviewbot.shapes.judge import UNKNOWN, Judgement, judge_comment, judge_result
+from reviewbot.shapes.signs import IN_CODE, IN_COMMENT, IN_DOCSTRING, raw_docstring
 from reviewbot.shapes.stated import Stated
 from reviewbot.source.python import Definition, Function
 
@@ -42,22 +42,19 @@ class StaticReview:
             return self._in_class_docstring(definition, []) if inherits else []
         if not isinstance(node, Function):
             return []
-        found = stated_in_comments(node, self._file.lines, words)
-        if MAY_ANNOTATE_SHAPE.search(self._file.excerpt(definition.line, definition.end_line)):
+        source = self._file.excerpt(definition.line, definition.end_line)
+        found = stated_in_comments(node, self._file.lines, words) if IN_COMMENT.search(source) else []
+        if IN_CODE.search(source):
             found += stated_in_code(node, words)
-        if MAY_DOCUMENT_SHAPE.search(self._raw_docstring(definition)) and definition.doc:
+        if IN_DOCSTRING.search(raw_docstring(self._file, definition)) and definition.doc:
             found += stated_in_docstring(definition.doc, node, words)
         if definition.parent and node.name == "forward":
             found += self._in_class_docstring(definition.parent, [p.arg for p in parameters_of(node)])
         once = {(one.role, one.name, one.line if one.place else 0): one for one in reversed(found)}
         return sorted(once.values(), key=lambda one: one.line)
 
-    def _raw_docstring(self, definition: Definition) -> str:
-        node = definition.doc_node
-        return self._file.excerpt(node.lineno, node.end_lineno or node.lineno) if node else ""
-
     def _in_class_docstring(self, definition: Definition, parameters: list[str]) -> list[Stated]:
-        doc = definition.doc if "Shape" in self._raw_docstring(definition) else None
+        doc = definition.doc if "Shape" in raw_docstring(self._file, definition) else None
         return stated_in_shape_section(doc, parameters, self._model.words) if doc else []
 
     def judge(self, definition: Definition, stated: list[Stated]) -> tuple[dict[Stated, Judgement], Evidence | None]:
@@ -82,19 +79,26 @@ class StaticReview:
         """Callers are followed without trusting their own docs, which are often copies of the callee's."""
         by_class = definition.parent is not None and definition.name == "forward"
         name = definition.parent.name if definition.parent and by_class else definition.name
-        called = re.compile(rf"{name}\((?<!def {name}\()(?<!class {name}\()")
-        if called.search(self._file.text):
-            for caller in self._model.module.definitions:
-                around = caller.parent if by_class else caller
-                if not isinstance(caller.node, Function) or caller in self._followed_as_callers or not around:
-                    continue
-                if (caller.name == "forward" or not by_class) and called.search(
-                    self._file.excerpt(around.line, around.end_line)
-                ):
-                    self._followed_as_callers.add(caller)
-                    self._model.follow(caller, as_caller=True)
+        lines = self._called_on.get(name, [])
+        for caller in self._model.module.definitions if lines else ():
+            around = caller.parent if by_class else caller
+            if not isinstance(caller.node, Function) or caller in self._followed_as_callers or not around:
+                continue
+            if (caller.name == "forward" or not by_class) and any(around.line <= n <= around.end_line for n in lines):
+                self._followed_as_callers.add(caller)
+                self._model.follow(caller, as_caller=True)
         assert isinstance(definition.node, Function)
         return self._model.calls[definition.node]
+
+    @cached_property
+    def _called_on(self) -> dict[str, list[int]]:
+        """The lines on which each name is called."""
+        found: dict[str, list[int]] = {}
+        for number, line in enumerate(self._file.lines, 1):
+            if "(" in line and not line.lstrip().startswith(("def ", "class ", ">>>", "#")):
+                for name in re.findall(r"\b(\w+)\(", line):
+                    found.setdefault(name, []).append(number)
+        return found
 
 
 def _judge(stated: Stated, evidence: Evidence) -> Judgement:

@@ -1,10 +1,38 @@
-"""Questions about the form of an expression."""
+"""Questions about the form of code."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
+
+from reviewbot.source.python import Function
 
 _NAMESPACES = ("self", "torch", "F", "functional", "np", "jnp", "einops")
+_MOST_RANK = 12
+
+
+def blocks_in(node: ast.AST) -> Iterator[list[ast.stmt]]:
+    """Every list of statements under a node. Far quicker than `ast.walk`, as it passes over expressions."""
+    for field in ("body", "handlers", "cases", "orelse", "finalbody"):
+        members = getattr(node, field, [])
+        if members and isinstance(members[0], ast.stmt):
+            yield members
+        for member in members:
+            if hasattr(member, "body") or hasattr(member, "cases"):
+                yield from blocks_in(member)
+
+
+def named_parameters(function: Function) -> list[ast.arg]:
+    return [*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs]
+
+
+def targets_of(node: ast.AST) -> list[ast.expr]:
+    """What an assignment or a loop assigns to."""
+    return node.targets if isinstance(node, ast.Assign) else [node.target] if hasattr(node, "target") else []
+
+
+def names_in(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
+    return {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name) and isinstance(inner.ctx, context)}
 
 
 def rank_of(node: ast.AST) -> str | None:
@@ -20,6 +48,43 @@ def rank_of(node: ast.AST) -> str | None:
             func=ast.Name(id="len"), args=[ast.Call(func=ast.Attribute(attr="size", value=ast.Name(id=name)))]
         ):
             return name
+    return None
+
+
+def ranks_in(test: ast.expr, *, holds: bool) -> list[tuple[str, int]]:
+    """The variables whose rank is certain once a test holds, or fails."""
+    match test:
+        case ast.UnaryOp(op=ast.Not()):
+            return ranks_in(test.operand, holds=not holds)
+        case ast.BoolOp() if isinstance(test.op, ast.And) == holds:
+            return [found for part in test.values for found in ranks_in(part, holds=holds)]
+        case ast.Compare(comparators=[*others, ast.Constant(value=int() as rank)]) if 0 <= rank < _MOST_RANK:
+            if all(isinstance(op, ast.Eq if holds else ast.NotEq) for op in test.ops) and (holds or not others):
+                return [(variable, rank) for side in (test.left, *others) if (variable := rank_of(side))]
+    return []
+
+
+def rank_required(node: ast.stmt, chain: list[ast.expr]) -> tuple[str, int] | None:
+    """`x` and 4 in `H, W = x.shape[2:]` and in `x.permute(0, 2, 3, 1)`."""
+    match chain:
+        case [*_, ast.Call(func=ast.Attribute(attr="permute", value=ast.Name(id=name) as owner), args=order), last]:
+            if owner is last and len(order) > 1 and not any(isinstance(axis, ast.Starred) for axis in order):
+                return name, len(order)
+    match node:
+        case ast.Assign(
+            targets=[ast.Tuple(elts=targets)],
+            value=ast.Subscript(
+                value=ast.Attribute(attr="shape", value=ast.Name(id=name))
+                | ast.Call(func=ast.Attribute(attr="size", value=ast.Name(id=name)), args=[]),
+                slice=ast.Slice(lower=ast.Constant(value=int() as left_out), upper=None, step=None)
+                | ast.Slice(
+                    lower=None,
+                    upper=ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() as left_out)),
+                    step=None,
+                ),
+            ),
+        ) if left_out < _MOST_RANK and not any(isinstance(target, ast.Starred) for target in targets):
+            return name, len(targets) + left_out
     return None
 
 
@@ -45,7 +110,9 @@ def chain_of(node: ast.expr) -> list[ast.expr]:
 
 
 def starts_from_operand(node: ast.stmt) -> bool:
-    """Whether every step is a method call, so that an arrow can only start at the variable."""
+    """Whether every step is a method call or an index, so that an arrow can only start at the variable."""
     links = chain_of(getattr(node, "value", node))[:-1]  # type: ignore[arg-type]
-    methods = all(isinstance(link, ast.Call) and isinstance(link.func, ast.Attribute) for link in links)
+    methods = all(
+        isinstance(link, ast.Subscript) or isinstance(getattr(link, "func", None), ast.Attribute) for link in links
+    )
     return len(links) == 1 or methods

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import reduce
 
-from reviewbot.shapes.dims import ONE, Dim
+from reviewbot.shapes.dims import ONE, Dim, derived
 
 MOST_AXES = 32
 
@@ -131,8 +131,9 @@ def broadcast(values: Iterable[Value]) -> Value:
     for back in range(max(len(array.dims) for array in arrays), 0, -1):
         sizes = [array.dims[-back] for array in arrays if len(array.dims) >= back and array.dims[-back] != ONE]
         hidden = any(array.open and len(array.dims) < back for array in arrays)
+        sizes = [size for size in sizes if size.number] or sizes
         # Two unlike sizes are equal, or one of them is 1: there is no telling which name the result should bear.
-        dims.append(sizes[0] if len(set(sizes)) == 1 else Dim.fresh() if sizes or hidden else ONE)
+        dims.append(sizes[0] if len(set(sizes)) == 1 else derived(*sizes) if sizes or hidden else ONE)
     return Array(tuple(dims), any(array.open for array in arrays)) if dims or closed(arrays[0]) else Opaque()
 
 
@@ -149,7 +150,7 @@ def _join(one: Value, other: Value) -> Value:
         return kept if isinstance(kept, Array | Layer) else Opaque()
     match one, other:
         case Array(), Array() if len(one.dims) == len(other.dims):
-            dims = tuple(a if a == b else Dim.fresh() for a, b in zip(one.dims, other.dims, strict=True))
+            dims = tuple(a if a == b else derived(a, b) for a, b in zip(one.dims, other.dims, strict=True))
             return Array(dims, one.open or other.open)
         case Items(), Items() if len(one.values) == len(other.values) and one.open == other.open:
             return Items(tuple(map(_join, one.values, other.values)), one.open)

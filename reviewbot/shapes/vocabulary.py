@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from reviewbot.source.project import Project
@@ -27,10 +28,22 @@ class Vocabulary:
         self.failure = words("failure-words")
         self.array_modules = frozenset(knowledge["array-modules"])
         self.ops = rules("shape-ops")
+        self.signatures: Mapping[str, str] = knowledge["shape-signatures"]
         self.layers = rules("shape-layers")
         self._synonyms = {
             word: name for name, spelled in knowledge["axis-synonyms"].items() for word in spelled.split()
         }
+        self._fillers = frozenset(knowledge["axis-filler-words"])
+        self._letters = {letter: set(meant.split()) for letter, meant in knowledge["axis-letters"].items()}
+        self.may_stand_for = lru_cache(4096)(self._may_stand_for)
+
+    def _may_stand_for(self, name: str, variable: str) -> bool:
+        """`K` or `kernel` for `kernel_size`, and `T` for `seq_len`."""
+        short, long = (re.findall(r"[a-z]+", f"{text.lower()} {self.canonical(text)}") for text in (name, variable))
+        telling = set(long) - self._fillers
+        if short and len(short[0]) == 1 and len(variable) > 1:
+            return any(word[0] == short[0] for word in telling) or bool(self._letters.get(short[0], set()) & set(long))
+        return not telling.isdisjoint(short)
 
     def spellings(self, canonical: str) -> list[str]:
         return [canonical, *(word for word, name in self._synonyms.items() if name == canonical)]
