@@ -240,3 +240,12 @@ def test_a_generated_call_stops_before_it_connects(repo):
 
         assert claim["reason"].endswith("it needs the network")
         assert select.select([server], [], [], 0)[0] == []
+
+
+def test_functions_in_test_files_are_not_called(repo):
+    source = "import missing\n\ndef helper(x):\n    rows, columns = x.shape\n    return missing.f(x)  # (rows, 2)\n"
+    repo.commit({"tests/test_helpers.py": source})
+
+    (claim,) = repo.check("--select", "wrong-shape", "tests/test_helpers.py")["claims"]
+
+    assert claim["reason"] == "the source does not tell this shape"

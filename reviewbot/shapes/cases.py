@@ -17,6 +17,7 @@ from reviewbot.shapes.reporting import Site
 from reviewbot.shapes.stated import Stated
 from reviewbot.shapes.static import StaticReview
 from reviewbot.shapes.vocabulary import Vocabulary, vocabulary_of
+from reviewbot.source.file import is_test_file
 from reviewbot.source.python import Definition
 from reviewbot.subject import Subject
 
@@ -42,7 +43,7 @@ def cases_in(subject: Subject, definitions: Iterable[Definition], *, traced: boo
         in_doubt = any(
             one.role == "result" or (one.place and verdict != Judgement("held")) for one, verdict in verdicts.items()
         )
-        inputs = inputs_of(definition, stated, evidence) if in_doubt else None
+        inputs = inputs_of(definition, stated, evidence) if in_doubt and not is_test_file(subject.path) else None
         forms = forms_of(inputs, words) if inputs is not None else []
         watch = watch_of(subject.path, definition, stated) if forms or traced else {}
         run = Experiment("shape_run", subject.target(definition), {"forms": forms, "watch": watch}) if forms else None

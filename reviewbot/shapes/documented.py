@@ -12,9 +12,9 @@ from reviewbot.shapes.notation import ARROW, LONGEST_TEXT, Written, from_axes, s
 from reviewbot.shapes.stated import HEDGE, Place, Stated
 from reviewbot.shapes.syntax import named_parameters, targets_of
 from reviewbot.shapes.vocabulary import Vocabulary
-from reviewbot.source.attached import dotted
 from reviewbot.source.docstring import Docstring
 from reviewbot.source.python import Function
+from reviewbot.syntax import dotted
 
 _ARRAY_TYPE = re.compile(r"tensor|array", re.IGNORECASE)
 _CONTAINER = re.compile(r"\b(?:list|tuple|dict|sequence|iterable|mapping|callable)\b", re.IGNORECASE)
@@ -171,7 +171,7 @@ def stated_in_code(function: Function, words: Vocabulary) -> Iterator[Stated]:
 def _annotated(annotation: ast.expr | None, words: Vocabulary) -> Written | None:
     match annotation:
         case ast.Subscript(slice=ast.Tuple(elts=[array, ast.Constant(value=str() as text)])):
-            if _ARRAY_TYPE.search(dotted(array) or "") and "Annotated" not in (dotted(annotation.value) or ""):
+            if _ARRAY_TYPE.search(dotted(array)) and "Annotated" not in dotted(annotation.value):
                 parts = [part.lstrip("#").rpartition("=")[2].replace("*#", "*") for part in text.split()]
                 return from_axes(text, ["?" if part == "_" else part for part in parts], words, " ")
     return None

@@ -34,8 +34,8 @@ from reviewbot.shapes.values import (
     joined,
     number,
 )
-from reviewbot.source.attached import dotted
 from reviewbot.source.python import PythonModule
+from reviewbot.syntax import dotted
 
 _NUMBER_FUNCTIONS = ("int", "float", "len", "round")
 
@@ -199,7 +199,7 @@ class Expressions(ABC):
         if name == "newaxis":
             return Constant(None)
         if name == "shape":
-            return ShapeOf(owner, dotted(node.value) or "")
+            return ShapeOf(owner, dotted(node.value))
         if name == "ndim":
             return number(len(array.dims) if array else Dim.fresh())
         if name == "T":
@@ -214,7 +214,7 @@ class Expressions(ABC):
         return self.unknown(name, Dim.atom(f"{key}.{name}")) if key else None
 
     def _call(self, node: ast.Call) -> Value | None:
-        spelled = dotted(node.func) or ""
+        spelled = dotted(node.func)
         head, _, _ = spelled.partition(".")
         imported = head in self.module.imports and not isinstance(self.variables.get(head), Array | Instance)
         owner = self.value(node.func.value) if isinstance(node.func, ast.Attribute) and not imported else None

@@ -27,8 +27,8 @@ from reviewbot.shapes.values import (
     number,
     with_rank,
 )
-from reviewbot.source.attached import dotted
 from reviewbot.source.python import Function, PythonModule
+from reviewbot.syntax import dotted
 
 _LIST_CHANGES = ("append", "extend", "insert", "pop", "reverse")
 
@@ -203,7 +203,7 @@ class Flow(Expressions):
         """Applies a method that changes its object, and returns what a comment on it would describe."""
         match node:
             case ast.Call(args=[ast.Name(id=name), ast.List(elts=axes) | ast.Tuple(elts=axes)]) if (
-                self.words.shape_check.fullmatch(dotted(node.func) or "")
+                self.words.shape_check.fullmatch(dotted(node.func))
             ):
                 texts = [str(axis.value) if isinstance(axis, ast.Constant) else "" for axis in axes]
                 if not any(

@@ -16,8 +16,8 @@ from reviewbot.shapes.ops import Call
 from reviewbot.shapes.stated import Stated
 from reviewbot.shapes.values import Array, Constant, Opaque, Value, joined
 from reviewbot.shapes.vocabulary import Vocabulary
-from reviewbot.source.attached import dotted
 from reviewbot.source.python import Definition, Function, PythonModule
+from reviewbot.syntax import dotted, last_name
 
 _DEEPEST = 3
 _MOST_CALLS = 60
@@ -49,7 +49,7 @@ class FileModel:
     def lineage(self, node: ast.ClassDef) -> list[ast.ClassDef]:
         found = [node]
         for known in found:
-            bases = (self.top_level.get(dotted(base) or "") for base in known.bases)
+            bases = (self.top_level.get(dotted(base)) for base in known.bases)
             found += [base for base in bases if isinstance(base, ast.ClassDef) and base not in found]
         return found
 
@@ -136,9 +136,7 @@ class _Following(Flow):
     def _inline(
         self, function: Function, owner: Instance | None, call: Call, line: int, *, record: bool = True
     ) -> Value | None:
-        decorators = [
-            (dotted(getattr(node, "func", node)) or "").rpartition(".")[2] for node in function.decorator_list
-        ]
+        decorators = [last_name(getattr(node, "func", node)) for node in function.decorator_list]
         slots = [a.arg for a in [*function.args.posonlyargs, *function.args.args]]
         receiver = [owner] if owner and "staticmethod" not in decorators else []
         given: dict[str, Value] = {**dict(zip(slots, [*receiver, *call.arguments], strict=False)), **call.keywords}

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 
 from reviewbot.shapes.patterns import parse_einops, parse_einsum, pattern_fault
 from reviewbot.shapes.vocabulary import Vocabulary
-from reviewbot.source.attached import dotted
 from reviewbot.source.python import Function, PythonModule
+from reviewbot.syntax import dotted
 
 _EINOPS = ("rearrange", "reduce", "repeat", "einsum")
 
@@ -44,7 +44,7 @@ def expects_failure(words: Vocabulary) -> Callable[[ast.AST], bool]:
 
 
 def _checked(call: ast.Call, module: PythonModule, words: Vocabulary) -> tuple[ast.Constant, str, str] | None:
-    spelled = dotted(call.func) or ""
+    spelled = dotted(call.func)
     if spelled.partition(".")[0] not in module.imports:
         return None
     home, _, name = module.absolute(spelled).rpartition(".")

@@ -14,6 +14,7 @@ from reviewbot.worker.libraries import seed_everything
 from reviewbot.worker.namespace import Namespace
 from reviewbot.worker.session import Session, Undecided
 from reviewbot.worker.shape_watch import CallWatch
+from reviewbot.worker.trial import one_line
 
 _RUNS_PER_FORM = 2
 _MOST_GUESSES = 6
@@ -175,9 +176,7 @@ class _Caller:
         except MemoryError:
             raise
         except Exception as error:
-            self.failures.append(
-                f"{type(error).__name__}: {(str(error).strip() or 'no message').splitlines()[0][:150]}"
-            )
+            self.failures.append(one_line(error))
             return None
         finally:
             sys.settrace(None)
