@@ -63,9 +63,9 @@ def faults_of(target: Target, rounds: int, seed: int, *, timed: bool = True) -> 
         try:
             seconds = _cpu_seconds(target, text, HANG_SECONDS if timed else 0)
             if timed and unit and seconds > SUSPECT_SECONDS:
-                seconds = min(seconds, _cpu_seconds(target, text, HANG_SECONDS))  # The first call may have imported.
-                text = before + unit * repeats * 4 + after
-                _cpu_seconds(target, text, max(SLOW_SECONDS, GROWTH * seconds))
+                if seconds > GROWTH / 2 * _cpu_seconds(target, before + unit * (repeats // 4) + after, HANG_SECONDS):
+                    text = before + unit * repeats * 4 + after
+                    _cpu_seconds(target, text, max(SLOW_SECONDS, GROWTH * seconds))
         except (Exception, Hang) as error:
             cause = f"{'superlinear' if isinstance(error, Hang) else type(error).__name__} at {_place_of(error)}"
             if cause not in seen:

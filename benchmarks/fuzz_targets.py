@@ -98,7 +98,7 @@ def targets(folders: Sequence[Path]) -> list[Target]:
     files = [path for folder in (FIXTURES, *folders) for path in sorted(folder.rglob("*")) or [folder]]
     definitions = list(_definitions(path for path in files if path.suffix == ".py"))
     docs = [doc for _, doc in definitions if 0 < len(doc) < LONGEST_SEED]
-    python = [f"import torch\n\n{source}\n" for source, _ in definitions if len(source) < LONGEST_SEED]
+    python = [f"import torch\n\n{source}\n" for source, _ in definitions if 0 < len(source) < LONGEST_SEED]
     latex = [formula.latex for doc in docs for formula in formulas_in(doc)]
     outputs = [example.output for doc in docs for example in examples_in(doc) if example.output]
     shapes = [line for source in python for line in source.split("\n") if "#" in line or "shape" in line.lower()]
@@ -113,7 +113,7 @@ def targets(folders: Sequence[Path]) -> list[Target]:
         Target("markup", _markup, docs),
         Target("claims", _claims, [doc for doc in docs if _claims(doc)]),
         Target("examples", lambda doc: list(steps_of(doc, examples_in(doc), {})), [d for d in docs if ">>>" in d]),
-        Target("output", lambda text: mismatch(text, text.replace("1", "2") + " 3"), outputs),
+        Target("output", lambda text: mismatch(text, "tensor([[1., 2.], [3., 4.]])"), outputs),
         Target("shapes", lambda text: shapes_in(text, WORDS, bare=True), shapes),
         Target("labels", _labels, LABELS),
         Target("latex", equations, latex, (Unreadable,)),

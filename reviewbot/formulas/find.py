@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 
-from reviewbot.markup.sections import Sections, parse_sections
+from reviewbot.markup.sections import parse_sections
 
 INLINE = re.compile(
     r":math:`(?P<role>[^`]{1,1000})`"
@@ -23,20 +24,37 @@ _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\.)[.!?](?=\s)|\n\s*\n|\n
 _ANNOUNCES = re.compile(r"(?i)(?:^|\s)(?:computes?|returns?|calculates?|evaluates?|applies|defined as|given by):?$")
 _MOST_FORMULAS = 200
 _REACH = 600
+_sections = lru_cache(1)(parse_sections)
 
 
 @dataclass(frozen=True)
 class Formula:
+    """Most formulas claim nothing, so the words around one are read only on demand."""
+
     latex: str
     start: int
     end: int
     display: bool
-    lead: str
-    """The sentence that leads up to it."""
-    trail: str
-    """The rest of that sentence, or the next one after a displayed formula."""
-    section: str
     in_summary: bool
+    doc: str = field(repr=False)
+    floor: int
+    """Where the displayed formula above it ends."""
+
+    @property
+    def section(self) -> str:
+        return _sections(self.doc).kind_at(self.start)
+
+    @cached_property
+    def lead(self) -> str:
+        """The sentence that leads up to it."""
+        before = self.doc[max(self.floor, self.start - _REACH) : self.start].rstrip()
+        return " ".join(_SENTENCE_END.split(before)[-1].split())
+
+    @cached_property
+    def trail(self) -> str:
+        """The rest of that sentence, or the next one after a displayed formula."""
+        after = self.doc[self.end : self.end + _REACH]
+        return " ".join(_SENTENCE_END.split(after.lstrip() if self.display else after + " ", maxsplit=1)[0].split())
 
     @property
     def text(self) -> str:
@@ -53,13 +71,12 @@ class Formula:
         """Most inline formulas only name a symbol, a shape or a value."""
         if self.display:
             return True
-        if self.section in ("see also", "examples", "other"):
-            return False
         left, equals, right = self.latex.partition("=")
         if equals:
-            return not re.search(r"[<>]|\\[lg]eq?\b", left) and bool(re.search(r"[A-Za-z]", right))
-        announced = self.announced and self.section in ("description", "returns")
-        return announced and bool(re.search(r"[-+/^(|]|\\frac|\\sqrt", left)) and not re.fullmatch(r"\([^()]*\)", left)
+            is_equation = not re.search(r"[<>]|\\[lg]eq?\b", left) and re.search(r"[A-Za-z]", right)
+            return bool(is_equation) and self.section not in ("see also", "examples", "other")
+        computes = re.search(r"[-+/^(|]|\\frac|\\sqrt", left) and not re.fullmatch(r"\([^()]*\)", left)
+        return bool(computes) and self.announced and self.section in ("description", "returns")
 
 
 def may_have_formulas(text: str) -> bool:
@@ -77,16 +94,9 @@ def formulas_in(doc: str) -> list[Formula]:
     spans += _inline(doc, done, len(doc))
     found: list[Formula] = []
     floor = 0
-    sections = parse_sections(doc) if spans else Sections((), ())
     for latex, start, end, display in spans[:_MOST_FORMULAS]:
-        section = sections.kind_at(start)
         in_summary = not found and "\n\n" not in doc[:start].strip()
-        before = doc[max(floor, start - _REACH) : start].rstrip()
-        lead = _SENTENCE_END.split(before)[-1]
-        trail = _SENTENCE_END.split(doc[end : end + _REACH].lstrip() if display else doc[end : end + _REACH] + " ")[0]
-        found.append(
-            Formula(latex, start, end, display, " ".join(lead.split()), " ".join(trail.split()), section, in_summary)
-        )
+        found.append(Formula(latex, start, end, display, in_summary, doc, floor))
         floor = end if display else floor
     return found
 

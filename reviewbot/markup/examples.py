@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from reviewbot.markup.sections import Row, rows_of
 
-_MOST_ROWS = 200
+_MOST_ROWS, _MOST_DEPTH = 200, 12
 """How far to look for the end of a bracket or string."""
 _QUOTED = re.compile(r"""(?s)\"\"\".*?(\"\"\"|\Z)|'''.*?('''|\Z)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#[^\n]*""")
 _CLAUSE = re.compile(r"\s|(?:else|elif|except|finally)\b")
@@ -50,6 +50,8 @@ def _statement(rows: list[Row], index: int) -> list[str]:
         dotted = row.text.startswith("... ") or row.text == "..."
         prompted = dotted or row.text.startswith(">>>")
         line = row.text[3:].removeprefix(" ") if prompted else " " * (row.indent - rows[index].indent) + row.text
+        if _depth(code) > _MOST_DEPTH:
+            break
         if _is_open(code):
             certain += certain == len(source) and bool(row.text) and not row.text.startswith(">>>")
         elif (dotted and line) or (prompted and _continues_block(code, line)):
@@ -68,8 +70,12 @@ def _bare(code: str) -> tuple[str, str]:
     return _QUOTED.sub(lambda found: "" if found[0][0] == "#" else "(" if "" in found.groups() else "s", code), unclosed
 
 
+def _depth(code: str) -> int:
+    return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
+
+
 def _is_open(code: str) -> bool:
-    return sum(map(code.count, "([{")) > sum(map(code.count, ")]}")) or code.endswith("\\")
+    return _depth(code) > 0 or code.endswith("\\")
 
 
 def _continues_block(code: str, line: str) -> bool:
