@@ -145,6 +145,13 @@ def test_a_huge_docstring_is_read_to_its_end(unit):
     assert claims(doc)[-1].text == "f(x) is equivalent to g(x)"
 
 
+@pytest.mark.parametrize(
+    "doc", ["Same as Float" + "1" * 99 + " is.", "Same as ``g(x)`` if x is " + "1dim" * 99 + "!x."]
+)
+def test_a_word_that_splits_in_many_ways_is_read_to_its_end(doc):
+    assert claims(f"{doc}\n\nAlias for :func:`h`.")[-1].text == "this is an alias of h"
+
+
 PATCH_LINES = ["diff --git a/x b/x", 'diff --git "a/\\303" b', "--- a/x", "+++ b/x", "@@ -1 +1,2 @@", "@@ -0,0 +1 @@"]
 
 

@@ -12,6 +12,7 @@ from reviewbot.errors import ReviewError
 
 _HUNK = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _QUOTED = rb'"(?:[^"\\]|\\.)*"'
+_LONGEST_PATHS = 8192
 
 
 @dataclass(frozen=True)
@@ -127,10 +128,9 @@ def _read_hunk(header: re.Match[bytes], lines: list[bytes], index: int) -> tuple
 
 def _git_paths(text: bytes) -> tuple[str | None, str | None]:
     """Both paths of a `diff --git` line. Those of a rename are ambiguous here, and follow on lines of their own."""
+    text = text[:_LONGEST_PATHS]
     quoted = re.fullmatch(rb"(%s) (%s)" % (_QUOTED, _QUOTED), text)
-    splits = (
-        [quoted.groups()] if quoted else [(text[: m.start()], text[m.end() :]) for m in re.finditer(b" ", text[:4096])]
-    )
+    splits = [quoted.groups()] if quoted else [(text[: m.start()], text[m.end() :]) for m in re.finditer(b" ", text)]
     for first, second in splits:
         old, new = _path(first) or "", _path(second) or ""
         if old == new:

@@ -18,7 +18,7 @@ _NAME = r"(?:the )?(?P<name>⟦\d+⟧|\w+)(?: (?:argument|parameter|option|flag)
 _VALUE = r"(?P<value>⟦\d+⟧|-?\d+(?:\.\d+)?|true|false|none|zero|one|'[^']*'|\"[^\"]*\")"
 _WORDS = {"true": "True", "false": "False", "none": "None", "zero": "0", "one": "1"}
 _QUALITY = (
-    r"(?:[0-5][- ]?d(?:im\w*)?|(?:one|two|three)-dimensional|square|positive|non-?negative|sorted|real(?:-valued)?"
+    r"(?:[0-5][- ]?d(?:im[a-z]*\b)?|(?:one|two|three)-dimensional|square|positive|non-?negative|sorted|real(?:-valued)?"
     r"|invertible|symmetric|positive[- ]definite|non-complex|complex|floating[- ]point|float|integer"
     r"|monotonically increasing)"
 )

@@ -61,7 +61,7 @@ OBJECT = re.compile(
     r"(?:the (?:function |method |call |expression |following(?: \w+){0,2}:* )?)?"
     r"(?:(?:(?P<of>NumPy|SciPy|PyTorch|torch)'s )?⟦(?P<code>\d+)⟧"
     r"|(?P<library>NumPy|numpy|torch)'s (?P<owned>[a-z_]\w*)(?= function|$|,)"
-    r"|(?P<plain>(?:np|numpy|torch|scipy|F|nn)(?:\.\w+)+|[A-Z][a-z]+(?:[A-Z\d][a-z\d]*)+)(?=$|[,;)]))"
+    r"|(?P<plain>(?:np|numpy|torch|scipy|F|nn)(?:\.\w+)+|[A-Z][a-z]+[A-Z\d][A-Za-z\d]*)(?=$|[,;)]))"
 )
 
 WHOLE_CALLABLE = _pattern(r"""

@@ -23,7 +23,7 @@ _TITLE = re.compile(
     + r")(?P<colon>:{0,2})(?:\*\*)?(?P<rest>:?(?: .*)?)",
     re.IGNORECASE,
 )
-_FIELD = re.compile(r":(param|parameter|arg|keyword|type|returns?|rtype|raises?)\b *([^:]*):(.*)", re.DOTALL)
+_FIELD = re.compile(r":(param|parameter|arg|keyword|type|returns?|rtype|raises?)\b([^:]*):(.*)", re.DOTALL)
 _NAME = r"[`*\\]*[^\W\d]\w*[`*]*"
 _ENTRY = re.compile(rf"(?:[-*+] +)?(?P<names>{_NAME}(?: *, *{_NAME})*) *(?P<rest>(?:[(:]|-+ |\n|$).*)", re.DOTALL)
 _MOST_DEPTH = 30

@@ -19,7 +19,7 @@ Piece = tuple[str, int]
 """Text that comes from one source line, and that line's number."""
 
 _LITERAL = re.compile(r"([rRuU]?)('''|\"\"\"|'|\")(.*)\2", re.DOTALL)
-_FIELD = re.compile(r"\{\{|\}\}|\{(\w*)[^{}]*\}")
+_FIELD = re.compile(r"\{\{|\}\}|\{(\w*)(?!\w)[^{}]*\}")
 _ESCAPE = re.compile(r"""\\(?:[\n\\'"abfnrtv]|[0-7]{1,3}|x\w\w|u\w{4}|U\w{8}|N\{[^}]+\})""")
 _TEXT_METHODS = ("strip", "lstrip", "rstrip", "dedent", "cleandoc")
 _MAX_TEXT = 2**20

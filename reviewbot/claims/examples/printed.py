@@ -10,7 +10,7 @@ from typing import Literal
 
 from reviewbot.finding import Severity
 
-_NUMBER = r"(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf)(?![A-Za-ik-z_]))"
+_NUMBER = r"(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf)(?![A-Za-ik-z_]))"
 _TOKEN = re.compile(
     rf"""(?P<text>(?<!\w)[bu]?(?:"[^"\n]*"|'[^'\n]*'))|(?P<gap>\.\.\.+|…)|(?P<bracket>[\[\]])"""
     rf"|(?P<real>[-+]?{_NUMBER})(?:(?P<pure>j)|\s*(?P<imag>[-+]\s*{_NUMBER})j)?"
