@@ -65,7 +65,7 @@ def fit(shape: Written, array: Array, names: Names, line: int) -> Fit:
         return _fit_open(shape, array, names, line)
     if shape.fixed_rank and fixed != len(array.dims):
         without_units = sum(axis.expression != "1" for axis in shape.axes) == sum(dim != ONE for dim in array.dims)
-        kind: Kind = "unit-axes" if without_units and len(array.dims) > fixed else "wrong-rank"
+        kind: Kind = "unit-axes" if without_units and (len(array.dims) > fixed or not array.dims) else "wrong-rank"
         return Fit(kind, shape, array, recognised=_in_order(shape, array, names, line))
     if fixed > len(array.dims):
         # In `(N, d1, ..., dk)` the names next to the dots may stand for no axis.

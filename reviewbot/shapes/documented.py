@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -162,10 +163,13 @@ def stated_in_code(function: Function, words: Vocabulary) -> Iterator[Stated]:
             yield Stated(role="argument", line=parameter.lineno, shapes=(shape,), firm=True, name=parameter.arg)
     if function.returns and (shape := _annotated(function.returns, words)):
         yield Stated(role="result", line=function.returns.lineno, shapes=(shape,), firm=True)
+    assignments = Counter(target.id for _, target in stores)
     for node, target in stores:
         if shape := written(target.id, getattr(node, "annotation", None)):
             place = Place((node.lineno,), trailing=True)
-            yield Stated(role="comment", line=node.lineno, shapes=(shape,), firm=True, name=target.id, place=place)
+            # A variable that is assigned in steps is named for one of them.
+            firm = assignments[target.id] == 1 or isinstance(node, ast.AnnAssign)
+            yield Stated(role="comment", line=node.lineno, shapes=(shape,), firm=firm, name=target.id, place=place)
 
 
 def _annotated(annotation: ast.expr | None, words: Vocabulary) -> Written | None:

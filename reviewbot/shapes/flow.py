@@ -179,7 +179,7 @@ class Flow(Expressions):
             value = self._effect(node.value, value)
         found = value
         for stated in comments:
-            value = self._trust.result(stated, node, value)
+            value = self._trust.result(stated, node, before.get(operand), value)
         for target in targets_of(node):
             self.assign(target, value)
         if isinstance(node, ast.Return):

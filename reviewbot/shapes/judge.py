@@ -121,6 +121,8 @@ def judge_comment(stated: Stated, evidence: Evidence) -> Judgement:
     is_minor = found is not None and found.kind in MINOR_KINDS
     if found and other and other.is_possible and (is_minor or other.kind != "name-conflict" or not place.trailing):
         return UNKNOWN if found.kind == "unknown" else Judgement("undecided", LOOSE)
+    if found and not place.trailing and _is_excerpt(found):
+        return Judgement("undecided", LOOSE)
     if found and stated.before and found.kind == "wrong-name" and _has_number_for_variable(found):
         return Judgement("undecided", DOUBTFUL)
     return judged(found, stated, names, place.likely[0])
@@ -142,6 +144,12 @@ def _weighed(
         operands = [one for one in operands if one.array.dims or not one_step]
     found = _best(one for one in meant if one.recognised >= pointed - 1 or one.array.open)
     return found, _best([*operands, *(one for one in bystanders if one.recognised >= pointed)])
+
+
+def _is_excerpt(found: Fit) -> bool:
+    """As in "split the tokens into (rows, columns)", above an array that has these axes among many."""
+    written = len(found.shape.axes)
+    return found.kind == "wrong-rank" and found.recognised == written <= len(found.array.dims) - 2
 
 
 def _has_number_for_variable(found: Fit) -> bool:

@@ -30,6 +30,7 @@ _CUE = re.compile(
 _TYPE_BEFORE = re.compile(r"(?:Tensor|[Aa]rray|[Ss]hape|Size\()$")
 _PROSE = re.compile(r"\b(?:the|an?|is|are|as|in|on|to|for|with|and|not|if|see|but|by|from|e\.g|i\.e|we|it|no)\b[ .]")
 _TWO_WORDS = re.compile(r"[a-z]{2} [a-z]{2}")
+_NUMBERED = re.compile(r"([A-Za-z])\d+(?:, ?\1\d+)+")  # `B0, B1, B2` are the items along one axis.
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -164,6 +165,7 @@ def _bare(text: str, words: Vocabulary) -> Iterator[Written]:
         listed = segment.strip().rstrip(",").removesuffix("." * (not segment.rstrip().endswith("...")))
         parts = _split(listed, ",")
         is_list = len(parts) > 1 and not any("(" not in part and _TWO_WORDS.search(part) for part in parts)
+        is_list = is_list and not _NUMBERED.fullmatch(listed)
         shape = from_axes(listed, parts, words, ", ", start + segment.find(listed)) if is_list else None
         if shape and all(not axis.in_words or "(" in axis.text for axis in shape.axes):
             likely = sum(not axis.names or any(map(words.axis.fullmatch, axis.names)) for axis in shape.axes)

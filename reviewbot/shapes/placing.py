@@ -55,7 +55,7 @@ class Layout:
         next_mark = next(iter(marked[bisect_right(marked, block[index].lineno) :][:1]), 2**62)
         following = [s for s in block[index : index + _MOST_NEARBY] if s.lineno < next_mark]
         inside = [node.lineno for s in following for block in [[s], *blocks_in(s)] for node in block]
-        previous = around.lineno if position and around.lineno - 1 not in marked else 0
+        previous = around.lineno if position else 0
         nearby = tuple(inside[: 4 * _MOST_NEARBY])
         told = _told_by(comment.text, following) if stated.announces else None
         steps = following[told:]

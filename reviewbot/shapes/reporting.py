@@ -11,7 +11,7 @@ from reviewbot.shapes.stated import Stated
 CHECK = "wrong-shape"
 _FAULTS = {
     "wrong-rank": "has the wrong number of axes",
-    "unit-axes": "leaves out an axis of size 1",
+    "unit-axes": "differs in an axis of size 1",
     "swapped-axes": "has its axes in the wrong order",
     "wrong-name": "names the wrong axis",
     "wrong-size": "has a wrong size",

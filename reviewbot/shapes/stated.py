@@ -30,7 +30,7 @@ class Place:
     """The statement that it trails, or the next one and those that carry on with its result."""
     nearby: tuple[int, ...] = ()
     previous: int = 0
-    """The statement before it, unless that has a comment of its own."""
+    """The statement before it."""
     trailing: bool = False
     inner_line: int = 0
     """For a comment inside a statement of several lines: the line of the part that it stands by."""

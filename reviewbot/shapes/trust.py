@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from reviewbot.shapes.compare import fit
+from reviewbot.shapes.compare import Fit, fit
 from reviewbot.shapes.evidence import Evidence
 from reviewbot.shapes.notation import Written
 from reviewbot.shapes.stated import Stated
@@ -33,14 +33,15 @@ class Trust:
             variables[variable] = self._assumed(shape, stated.line - (shape is stated.before))
             self._evidence.assumed.update([stated.line] * (shape is not stated.before))
 
-    def result(self, stated: Stated, node: ast.stmt, value: Value) -> Value:
+    def result(self, stated: Stated, node: ast.stmt, operand: Value | None, value: Value) -> Value:
         """The value that the lines below the statement go on with."""
         shape, place = stated.only, stated.place
         variable = getattr(next(iter(targets_of(node)), None), "id", "")
         if not (shape and place) or stated.name not in ("", variable):
             return value
         array = closed(value.item if isinstance(value, Repeated) else value)
-        if array and fit(shape, array, self._names, stated.line).is_possible:
+        found = array and fit(shape, array, self._names, stated.line)
+        if array and found and found.is_possible and not self._may_mean(closed(operand), stated, found):
             self._names.learn(shape, array.dims, stated.line)
             if len({axis.name for axis in shape.axes}) == len(array.dims):
                 self._names.set_apart(array.dims)
@@ -49,6 +50,13 @@ class Trust:
             self._evidence.assumed.add(stated.line)
             return self._assumed(shape, stated.line)
         return value
+
+    def _may_mean(self, operand: Array | None, stated: Stated, result: Fit) -> bool:
+        """Some authors write a shape below its statement, and so above one that may reorder the axes."""
+        if not operand or operand == result.array or stated.announces or (stated.place and stated.place.trailing):
+            return False
+        rival = fit(result.shape, operand, self._names, stated.line)
+        return rival.kind == "agrees" and rival.recognised >= result.recognised
 
     def _assumed(self, shape: Written, line: int) -> Array:
         return Array(tuple(self._names.assume(shape, line)), open=not shape.fixed_rank)
