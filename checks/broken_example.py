@@ -33,7 +33,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from reviewbot.claims.examples.refresh import refreshed_output
@@ -80,10 +80,9 @@ def _run(documented: _Documented, examples: list[Example]) -> Probe:
     if all(step.skip or step.source.startswith(("import ", "from ")) for step in code) and any(s.skip for s in code):
         outcome = Outcome(undecided=next(step.skip for step in code if step.skip))
     elif code:
-        arguments = {"steps": list(map(asdict, steps))}
-        outcome = yield Experiment("example", documented.target, {**arguments, "thorough": False})
+        outcome = yield Experiment("example", documented.target, {"steps": steps, "thorough": False})
         if outcome.data.get("faults"):  # An earlier example may have left something behind in that worker.
-            outcome = yield Experiment("example", documented.target, {**arguments, "thorough": True}, isolated=True)
+            outcome = yield Experiment("example", documented.target, {"steps": steps, "thorough": True}, isolated=True)
     else:
         return []
     raised: dict[str, Finding] = {}

@@ -27,6 +27,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from reviewbot.claims.outcomes import claim_from
 from reviewbot.claims.placement import Placement, takes_tensors
 from reviewbot.experiment import Experiment, Outcome, Probe, Target
 from reviewbot.finding import Claim, Finding, Observed, Related
@@ -47,18 +48,7 @@ class _Op:
     target: Target
 
     def claim(self, outcome: Outcome) -> Claim:
-        data = outcome.data
-        return Claim(
-            check=NAME,
-            path=self.path,
-            line=self.line,
-            symbol=self.target.symbol,
-            text=CLAIM,
-            verdict=data.get("verdict", "undecided"),
-            reason=outcome.undecided or data.get("reason"),
-            devices=tuple(data.get("devices", ())),
-            failed_on=tuple(data.get("failed_on", ())),
-        )
+        return claim_from(outcome, NAME, self.path, self.line, self.target.symbol, CLAIM)
 
     def holds(self, place: list[Any]) -> bool:
         return bool(place[0] == self.path and self.line <= place[1] <= self.end_line)
@@ -71,6 +61,8 @@ def check_file(subject: Subject) -> Iterator[Probe]:
     placement = Placement(subject.project, subject.path, follow_imports=not whole)
     suspects = []
     for definition in subject.definitions():
+        if re.search(r"(?:^|\.)_(?!_call__)", definition.qualname):
+            continue
         source = subject.file.excerpt(definition.line, definition.end_line)
         if not _is_op(subject, definition, source):
             continue
@@ -86,8 +78,6 @@ def check_file(subject: Subject) -> Iterator[Probe]:
 
 
 def _is_op(subject: Subject, definition: Definition, source: str) -> bool:
-    if re.search(r"(?:^|\.)_(?!_call__)", definition.qualname):
-        return False
     if definition.documents:
         return definition.documents.startswith("torch.") and "Tensor" in source
     if not takes_tensors(definition, source) or re.search(r"\._(?!_call__)", subject.symbol(definition)):

@@ -28,12 +28,12 @@ Good:
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
+from reviewbot.claims.outcomes import claim_from
 from reviewbot.claims.storage import StorageClaim, storage_claims
 from reviewbot.claims.verify import Located, claims_in
 from reviewbot.experiment import Experiment, Probe
-from reviewbot.finding import Claim, Finding
+from reviewbot.finding import Finding
 from reviewbot.source.python import Definition
 from reviewbot.subject import Subject
 
@@ -60,33 +60,21 @@ def _compare(claim: Located) -> Probe:
 def _watch_storage(subject: Subject, definition: Definition, claim: StorageClaim) -> Probe:
     assert definition.doc
     target, text = subject.target(definition), f"this returns a {'view' if claim.shared else 'copy'}"
-    place: dict[str, Any] = {
-        "check": NAME,
-        "path": subject.path,
-        "line": definition.doc.line_at(claim.start),
-        "symbol": target.symbol,
-    }
+    line = definition.doc.line_at(claim.start)
     outcome = yield Experiment("storage", target, {"shared": claim.shared})
-    devices, fault = tuple(outcome.data.get("devices", ())), outcome.data.get("fault")
-    if not fault:
-        return [
-            Claim(
-                **place,
-                text=text,
-                verdict="undecided" if outcome.undecided else "held",
-                reason=outcome.undecided,
-                devices=devices,
-            )
-        ]
-    return [
-        Claim(**place, text=text, verdict="refuted", devices=devices, failed_on=(fault["device"],)),
-        Finding(
-            **place,
-            **fault,
-            kind="storage",
-            severity="error",
-            end_line=place["line"],
-            claim=text,
-            highlight=claim.words,
-        ),
-    ]
+    record = claim_from(outcome, NAME, subject.path, line, target.symbol, text)
+    if "fault" not in outcome.data:
+        return [record]
+    finding = Finding(
+        check=NAME,
+        kind="storage",
+        severity="error",
+        path=subject.path,
+        line=line,
+        end_line=line,
+        symbol=target.symbol,
+        claim=text,
+        highlight=claim.words,
+        **outcome.data["fault"],
+    )
+    return [record, finding]

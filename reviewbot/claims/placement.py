@@ -25,7 +25,7 @@ def takes_tensors(definition: Definition, source: str) -> bool:
         return False
     given = [*node.args.posonlyargs, *node.args.args, *filter(None, [node.args.vararg]), *node.args.kwonlyargs]
     annotations = [argument.annotation for argument in given if argument.arg not in ("self", "cls", "ctx")]
-    if any(annotation and "Tensor" in ast.unparse(annotation) for annotation in annotations):
+    if "Tensor" in source and any(note and "Tensor" in (dotted(note) or ast.unparse(note)) for note in annotations):
         return True
     return None in annotations and (definition.name == "forward" or bool(re.search(r"torch\.|\bF\.|[Tt]ensor", source)))
 
@@ -48,11 +48,11 @@ class Placement:
         key = definition.qualname, depth
         if key not in self._known:
             nodes = list(ast.walk(definition.node))
-            used = {dotted(node) for node in nodes if isinstance(node, ast.Name | ast.Attribute)}
             owner = definition.parent.qualname if definition.parent else ""
+            kept = self._kept.get("", set()) | self._kept.get(owner, set())
             self._known[key] = (
                 self._makes_cpu_tensor(nodes)
-                or bool(used & (self._kept.get("", set()) | self._kept.get(owner, set())))
+                or bool(kept and not kept.isdisjoint(map(dotted, nodes)))
                 or (depth < _DEEPEST and any(self._helpers_are_suspect(nodes, owner, depth + 1)))
             )
         return self._known[key]

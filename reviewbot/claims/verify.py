@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from reviewbot.claims.code import syntax_slip
 from reviewbot.claims.equivalence import Documented, Statement, equivalences
 from reviewbot.claims.model import Equivalence
+from reviewbot.claims.outcomes import claim_from
 from reviewbot.claims.phrases import ANY_CUE
 from reviewbot.experiment import Experiment, Outcome, Target
 from reviewbot.finding import Claim, Finding, Observed
@@ -32,7 +33,7 @@ class Located:
     statement: Statement
 
     def experiment(self, claim: Equivalence | None = None) -> Experiment:
-        return Experiment("equivalence", self.target, asdict(claim or self.statement.claim))
+        return Experiment("equivalence", self.target, vars(claim or self.statement.claim))
 
     def lines(self, span: Span | None = None) -> tuple[int, int]:
         span = span or self.statement.right
@@ -52,18 +53,7 @@ class Located:
         return self.record(Outcome({"verdict": "broken", "reason": slip}))
 
     def record(self, outcome: Outcome) -> Claim:
-        data = outcome.data
-        return Claim(
-            check=RECORDED_UNDER,
-            path=self.file.path,
-            line=self.line,
-            symbol=self.target.symbol,
-            text=self.statement.text,
-            verdict=data.get("verdict", "undecided"),
-            reason=outcome.undecided or data.get("reason"),
-            devices=tuple(data.get("devices", ())),
-            failed_on=tuple(data.get("failed_on", ())),
-        )
+        return claim_from(outcome, RECORDED_UNDER, self.file.path, self.line, self.target.symbol, self.statement.text)
 
     def finding(self, check: str, fault: Mapping[str, Any], span: Span | None = None) -> Finding:
         span = span or self.statement.right

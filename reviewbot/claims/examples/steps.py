@@ -66,7 +66,7 @@ def steps_of(doc: str, examples: Sequence[Example], outside: Mapping[str, str]) 
         raises = named[-1] if named else "Exception" if shown.lstrip().startswith("Traceback") else ""
         if raises and not shown.lstrip().startswith("Traceback") and not _EXCEPTION.match(shown):
             raises = ""
-        skip = "it is marked SKIP" if "SKIP" in options else _why_not_run(tree, outside)
+        skip = "it is marked SKIP" if "SKIP" in options else _why_not_run(source, tree, outside)
         is_slip = isinstance(tree, str) and _BRACKETS.search(tree) and not _PLACEHOLDER.search(source)
         yield Step(
             source,
@@ -82,14 +82,15 @@ def steps_of(doc: str, examples: Sequence[Example], outside: Mapping[str, str]) 
         remarks = remarks[-500:] if is_remark else ""
 
 
-def _why_not_run(tree: ast.Module | str, outside: Mapping[str, str]) -> str:
-    if isinstance(tree, str) or _has_gap(tree):
+def _why_not_run(source: str, tree: ast.Module | str, outside: Mapping[str, str]) -> str:
+    if isinstance(tree, str) or ("..." in source and _has_gap(tree)):
         return "it is a sketch"
+    mentioned = [pattern for pattern in outside if re.search(pattern, source)]
     try:
-        code = ast.unparse(tree)
+        code = ast.unparse(tree) if mentioned else ""  # Without its comments.
     except (RecursionError, ValueError):
         return "it is nested too deeply"
-    return next((f"it needs {need}" for pattern, need in outside.items() if re.search(pattern, code)), "")
+    return next((f"it needs {outside[pattern]}" for pattern in mentioned if re.search(pattern, code)), "")
 
 
 def _has_gap(tree: ast.Module) -> bool:

@@ -33,8 +33,9 @@ def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str
     devices = session.devices_for(library)
     for device in devices:
         if failing := next((sample for sample in found if watcher.refutes(sample, device)), None):
-            return {"devices": devices, "fault": watcher.fault(failing, device)}
-    return {"devices": devices}
+            fault = watcher.fault(failing, device)
+            return {"verdict": "refuted", "devices": devices, "failed_on": [device], "fault": fault}
+    return {"verdict": "held", "devices": devices}
 
 
 class _Watcher:
