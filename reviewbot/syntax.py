@@ -36,3 +36,16 @@ def last_name(node: ast.AST) -> str:
 def imported_name(alias: ast.alias) -> str:
     """The name that one item of an import statement binds."""
     return alias.asname or alias.name.partition(".")[0]
+
+
+def bound_names(tree: ast.AST) -> set[str]:
+    """Those that are assigned, deleted, imported or defined anywhere in it."""
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        elif isinstance(node, ast.alias):
+            names.add(imported_name(node))
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            names.add(node.name)
+    return names

@@ -1,6 +1,8 @@
 """Reading a docstring's examples, comparing their output, and replacing it."""
 
 import ast
+import select
+import socket
 
 import pytest
 from hypothesis import given
@@ -165,3 +167,28 @@ def test_huge_and_deep_input_is_survived():
     assert steps(">>> " + "(" * 5000 + ")" * 5000)[0].skip
     assert steps(">>> " + "-" * 19000 + "1")[0].skip
     assert mismatch("1, ..., " * 3000 + "2", "1, " * 15000)
+
+
+def test_an_example_that_retries_a_hidden_download_stops_before_it_connects(repo):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        library = f"""
+            import socket
+
+            def weights():
+                '''
+                >>> weights()
+                >>> 1 + 1
+                3
+                '''
+                while True:
+                    try:
+                        return socket.create_connection({server.getsockname()}).recv(8)
+                    except OSError:
+                        pass
+        """
+        repo.write({"fetching.py": library})
+
+        report = repo.check("--select", "broken-example", "fetching.py")
+
+        assert [finding["kind"] for finding in report["findings"]] == ["values"]
+        assert select.select([server], [], [], 0)[0] == []

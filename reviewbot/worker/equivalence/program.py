@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from reviewbot.syntax import dotted, imported_name
+from reviewbot.syntax import bound_names, dotted
 from reviewbot.worker.session import Undecided
 from reviewbot.worker.trial import Code
 
@@ -31,14 +31,9 @@ class Program:
         free: list[str] = []
         for statement in self.tree.body:
             nodes = list(ast.walk(statement))
-            stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-            stored |= {n.arg for n in nodes if isinstance(n, ast.arg)}
-            stored |= {imported_name(n) for n in nodes if isinstance(n, ast.alias)}
-            stored |= {n.name for n in nodes if isinstance(n, ast.FunctionDef)}
+            stored = bound_names(statement) | {n.arg for n in nodes if isinstance(n, ast.arg)}
             targets = [t for t in getattr(statement, "targets", [getattr(statement, "target", None)]) if t]
-            assigned = {
-                n.id for t in targets for n in ast.walk(t) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
-            }
+            assigned = {name for target in targets for name in bound_names(target)}
             local = stored - (assigned if isinstance(statement, ast.Assign | ast.AugAssign) else set())
             loads = sorted(
                 (n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)),

@@ -57,6 +57,8 @@ class Judge:
         is_own = result.direct and result.missing_module.partition(".")[0] == self._package
         if result.missing_module and not is_own:
             return f"it needs a package that is missing ({result.missing_module.partition('.')[0]})"
+        if result.conditional_name:
+            return f"it needs `{result.conditional_name}`, which its module defines only on some installations"
         for pattern, need in self._knowledge["example-lacks"].items():
             if re.search(pattern, result.message):
                 return f"it needs {need}"
@@ -76,7 +78,8 @@ class Judge:
         """A name that we supplied, and that may be to blame because the author meant something else by it."""
         for name in sorted(statement.reads):
             if binding := self._assumed.get(name):
-                is_certain = binding.import_line in (f"import {name}", "import numpy as np") or callable(binding.value)
+                first_line = binding.import_line.partition("\n")[0]
+                is_certain = first_line in (f"import {name}", "import numpy as np") or callable(binding.value)
                 # A short function name may be that of another library, with other parameters.
                 is_certain &= not (
                     "TypeError" in result.raised and f"{name}()" in result.message and name not in self._own_names

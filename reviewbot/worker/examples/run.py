@@ -14,6 +14,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from reviewbot.syntax import bound_names, parsed
 from reviewbot.worker.examples.script import Statement
 from reviewbot.worker.guard import guarded
 from reviewbot.worker.libraries import LIBRARIES, loaded
@@ -41,6 +42,8 @@ class Result:
     direct: bool = False
     """It was raised by the step itself or by native code, not in a Python function below it."""
     missing_module: str = ""
+    conditional_name: str = ""
+    """A missing name that its module's source defines under a condition."""
     chance: str = ""
     """`random` if its values can change between runs, `seeded` if they follow from a seed."""
     words: Sequence[str] = ()
@@ -58,12 +61,15 @@ class Run:
         self._links: dict[str, set[str]] = {}
         self._seeded: set[str] = set()
         self._unsettled = ""
+        self._states: dict[str, object] = {}
+        """Of the global generators, after the latest step."""
 
     def all(self, statements: Sequence[Statement], seed: int) -> list[Result]:
         random.seed(seed)
         for library in loaded():
             if library.random_state() is not None:
                 library.seed(seed)
+        self._states = _generator_states()
         return [self._step(statement) for statement in statements]
 
     def _step(self, statement: Statement) -> Result:
@@ -72,9 +78,9 @@ class Run:
         if reason := statement.unmet or (lost if statement.tree.body else ""):
             self._lose(statement, reason)
             return Result(not_run=reason)
-        before = self._generators()
         result = self._execute(statement)
-        drawn = {name for name, state in self._generators().items() if before.get(name, state) != state}
+        before, self._states = self._states, _generator_states()
+        drawn = {name for name, state in self._states.items() if before.get(name, state) != state}
         if result.not_run or (result.raised and not statement.step.raises):
             self._lose(statement, result.not_run or "an earlier step failed")
             return result
@@ -118,9 +124,6 @@ class Run:
             self._unsettled = reason  # Such as a seed, or print options.
         if statement.step.source.strip() == "...":
             self._lost |= dict.fromkeys(self._variables(set(self._chance)), reason)
-
-    def _generators(self) -> dict[str, object]:
-        return {"random": hash(random.getstate()), **{library.name: library.random_state() for library in loaded()}}
 
     def _own_chance(self, statement: Statement, drawn: set[str]) -> str:
         def calls(entry: str, given: bool | None = None) -> bool:
@@ -178,11 +181,31 @@ class Run:
         return ""
 
 
+def _generator_states() -> dict[str, object]:
+    return {"random": hash(random.getstate()), **{library.name: library.random_state() for library in loaded()}}
+
+
 def _failure(error: BaseException) -> Result:
     frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
     return Result(
         raised=[cls.__name__ for cls in type(error).__mro__],
         message=message_of(error)[:1000],
         direct=frame.f_code.co_filename == _FILENAME,
-        missing_module=(error.name or "?") if isinstance(error, ImportError) else "",
+        missing_module=(error.name or "not named") if isinstance(error, ImportError) else "",
+        conditional_name=_conditional_name(error),
     )
+
+
+def _conditional_name(error: BaseException) -> str:
+    missing = re.match(r"cannot import name '(\w+)' from '([\w.]+)'", str(error))
+    name = missing[1] if missing else ""
+    module: object = sys.modules.get(missing[2]) if missing else None
+    if isinstance(error, AttributeError):
+        name, module = error.name or "", error.obj
+    with contextlib.suppress(OSError, TypeError):
+        tree = parsed(inspect.getsource(module)) if inspect.ismodule(module) else None
+        for branch in (node for node in tree.body if isinstance(node, ast.If | ast.Try)) if tree else ():
+            only_for_types = "TYPE_CHECKING" in ast.dump(getattr(branch, "test", ast.Pass()))
+            if not only_for_types and name in bound_names(branch):
+                return name
+    return ""

@@ -16,7 +16,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reviewbot.claims.examples.steps import Step
-from reviewbot.syntax import imported_name, last_name, parsed
+from reviewbot.syntax import bound_names, dotted, last_name, parsed
+from reviewbot.worker.libraries import LIBRARIES
 from reviewbot.worker.namespace import Binding, Namespace
 
 _PLAIN_MODULES = ("collections", "typing", "os", "sys", "io", "re", "random", "warnings", "tempfile", "dataclasses")
@@ -47,15 +48,7 @@ class Statement:
     def binds(self) -> set[str]:
         if not self.tree.body:
             return set(re.findall(r"[^\W\d]\w*", self.step.source.partition("#")[0].partition("=")[0].split("(")[0]))
-        names = set()
-        for node in self.nodes:
-            if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-                names.add(node.id)
-            elif isinstance(node, ast.alias):
-                names.add(imported_name(node))
-            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-                names.add(node.name)
-        return names
+        return bound_names(self.tree)
 
     @cached_property
     def calls(self) -> list[tuple[str, bool]]:
@@ -112,8 +105,21 @@ def assumed_names(statements: Sequence[Statement], namespace: Namespace) -> dict
         for name in sorted(statement.reads - bound - {*local} - found.keys()) if not statement.unmet else ():
             if binding := _meaning(name, statement, namespace):
                 found[name] = binding
+        for name in statement.reads & found.keys() if not statement.unmet else ():
+            found[name] = _with_submodules(name, found[name], statement, namespace)
         bound |= statement.binds if not statement.unmet or not statement.is_import else set()
     return found
+
+
+def _with_submodules(name: str, binding: Binding, statement: Statement, namespace: Namespace) -> Binding:
+    """Docs that take `package.a.b` for granted take its import for granted too."""
+    if not inspect.ismodule(binding.value) or binding.value.__name__.partition(".")[0] in LIBRARIES:
+        return binding
+    namespace.bind(name, binding)
+    for head, *path in (dotted(node).split(".") for node in statement.nodes):
+        with contextlib.suppress(Exception):  # The step will raise it itself.
+            namespace.follow(name, path if head == name else [])
+    return namespace.bindings[name]
 
 
 def _meaning(name: str, statement: Statement, namespace: Namespace) -> Binding | None:

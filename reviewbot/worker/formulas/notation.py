@@ -163,6 +163,8 @@ class Translator(Functions):
             return self.reduction(node.text, body, scope)
         if high.text in ("infty", "inf") and node.text == "sum" and low != NONE:
             return f"series({self._function_of(index.text, body, scope)}, {self.source(low, scope)})"
+        if not _uses(body, index.text) and any(part.kind == "sub" for part in body.walk()):
+            self.symbols.doubt(f"the terms of its {node.text} have another index than `{index.text}`")
         loop = Loop(self.new_variable(), from_zero=low == NONE)
         if low == NONE:
             values = f"range({COUNT})"

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from reviewbot.formulas.tree import Node, Unreadable
+from reviewbot.worker.allowance import Allowance
 from reviewbot.worker.formulas.calls import NUMBERS, Layout, layouts, program_for, settings
 from reviewbot.worker.formulas.choices import explore
 from reviewbot.worker.formulas.read import read_values
@@ -20,7 +20,8 @@ from reviewbot.worker.formulas.verdict import Decision, Fault, undecided
 from reviewbot.worker.libraries import Library
 
 _LEAST_AGREEMENTS, _LEAST_DIFFERENCES = 6, 2
-_MOST_IDLE_CALLS = 80
+_MOST_IDLE_CALLS, _MOST_IDLE_IN_ALL = 80, 120
+"""Ways to call the function that may fail before any has worked: for one reading, and for all of them."""
 _FOR_EITHER_SIGN = re.compile(r"\bif\b|\babs\(|\b(?:max|min)\(| > 0\) - ")
 _LIMITED = re.compile(r"(?i)clip|clamp|saturat|truncat|capped|numerical(?:ly)? stab|\bfloor(?:ed)? (?:at|of)")
 
@@ -33,11 +34,13 @@ class Attempt:
 
 
 class Search:
-    def __init__(self, sheet: Sheet, entry: Entry, libraries: Sequence[Library], seed: int, deadline: float) -> None:
+    def __init__(
+        self, sheet: Sheet, entry: Entry, libraries: Sequence[Library], seed: int, allowance: Allowance
+    ) -> None:
         self._sheet, self._entry, self._callee = sheet, entry, sheet.callee
         self._context = sheet.context(entry)
         self._libraries: Sequence[Library | None] = libraries or [None]
-        self._seed, self._deadline = seed, deadline
+        self._seed, self._allowance = seed, allowance
         self._prose = sheet.prose
         self._likely_results = sheet.knowledge["formula-likely-results"]
         self._never_run: set[str] = set()
@@ -49,6 +52,8 @@ class Search:
         explored = explore(partial(read_values, self._sheet, self._entry, right, self._context))
         failed: list[Attempt] = []
         for reading in sorted(explored.readings, key=lambda reading: bool(reading.remark)):
+            if not failed and len(self._never_run) > _MOST_IDLE_IN_ALL:
+                break
             try:
                 for attempt in self._attempts(reading):
                     if decision := self._held(attempt):
@@ -78,7 +83,7 @@ class Search:
                 for layout in layouts(reading, library):
                     if idle > _MOST_IDLE_CALLS and not ran:
                         break
-                    if time.process_time() > self._deadline:
+                    if self._allowance.is_spent():
                         raise TimeoutError
                     fingerprint = self._fingerprint(reading, library, layout, setting)
                     if fingerprint and fingerprint in seen:

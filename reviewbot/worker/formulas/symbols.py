@@ -28,6 +28,7 @@ _CONSTANTS = {
     "False": "False",
 }
 _TRANSFORMED = re.compile(r"(?i)log[- ]?(?:space|prob|domain|scale)|logits|un-?normali[sz]ed|raw scores")
+_VALUE_LETTERS = frozenset("xyzXY")
 _INDEX_LETTERS = frozenset({*"ijklmntcd", EACH})
 
 
@@ -167,6 +168,8 @@ class Symbols:
         others = [a for a in free if a not in likely and (a.kind != "size" or counts) and (short or a is main)]
         others.sort(key=lambda argument: not argument.required)
         sure = not guesses or label in knowledge["formula-inputs"]
+        # The P of P_{noise} is a quantity that belongs to something, and not that thing itself.
+        sure &= not (symbol.kind == "sub" and len(symbol.parts[1].label) > 3 and stem not in _VALUE_LETTERS)
         return guesses + [(a, sure and _is_fair_guess(a) and (symbol.kind == "name" or a.required)) for a in others]
 
 

@@ -133,7 +133,9 @@ class Comparison:
     def _is_stable(self, sample: Sample, position: int, actual: float, expected: float) -> bool:
         """Rules out rounding, jumps and cancellation, by a nudge to the inputs and then to each intermediate value."""
         for sign in (-1, 1):
-            nudged = self.program.scope({name: _nudged(value, 1 + sign * 1e-6) for name, value in sample.items()})
+            # Each by another factor: a common one would leave their ratios where they are.
+            factors = {name: 1 + sign * 5e-7 * turn for turn, name in enumerate(sample, 1)}
+            nudged = self.program.scope({name: _nudged(value, factors[name]) for name, value in sample.items()})
             noisy = self.program.scope(sample)
             noisy |= _noisy_functions(sign)
             for scope in (nudged, noisy):

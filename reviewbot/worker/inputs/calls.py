@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from reviewbot.worker.inputs.api import RECEIVER, Api, Form
 from reviewbot.worker.inputs.examples import example_calls
 from reviewbot.worker.inputs.hints import Hint
-from reviewbot.worker.inputs.sampler import TRIES, Sampler
+from reviewbot.worker.inputs.sampler import CPU_SECONDS, TRIES, Sampler
 from reviewbot.worker.inputs.shrink import shrink
 from reviewbot.worker.inputs.values import Sample, arrays_in
 from reviewbot.worker.libraries import Library, library_of_class
@@ -135,8 +135,8 @@ class Inputs:
         """
         found = 0
         for variables in itertools.chain([self.variables], self._from_examples(examples)):
-            allowed = tries if variables is self.variables else tries // 6
-            for sample in Sampler(variables, self.optional, library, seed).search(works, wanted, allowed):
+            limits = (tries, CPU_SECONDS) if variables is self.variables else (tries // 6, CPU_SECONDS / 4)
+            for sample in Sampler(variables, self.optional, library, seed).search(works, wanted, *limits):
                 found += 1
                 yield sample
             if enough() if enough else found * 2 >= wanted:

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import random
-import time
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from reviewbot.worker.allowance import Allowance
 from reviewbot.worker.inputs.hints import Hint, literal_or_none
 from reviewbot.worker.inputs.values import Array, Build, Items, Literal, Sample, Value
 from reviewbot.worker.libraries import Library, Shape
 
 _FILLS = ("normal",) * 5 + ("positive", "positive", "unit", "unit", "ties", "ties", "wide", "definite", "definite")
 _ORDERED = (("min", "max"), ("low", "high"), ("lo", "hi"), ("lower", "upper"), ("start", "end"), ("start", "stop"))
-_CPU_SECONDS = 4
-TRIES = 900
+TRIES, CPU_SECONDS = 900, 4
 
 
 @dataclass(frozen=True)
@@ -55,11 +54,13 @@ class Sampler:
             (name for name, hint in variables.items() if {"array", "arrays"} & {*(hint.kinds or hint.guesses)}), None
         )
 
-    def search(self, works: Callable[[Sample], bool], wanted: int, tries: int = TRIES) -> Iterator[Sample]:
+    def search(
+        self, works: Callable[[Sample], bool], wanted: int, tries: int = TRIES, seconds: float = CPU_SECONDS
+    ) -> Iterator[Sample]:
         """Yields up to `wanted` distinct samples, each right after `works` has accepted it."""
         found: list[_Recipe] = []
         seen = set()
-        deadline = time.process_time() + _CPU_SECONDS
+        allowance = Allowance(seconds)
         repeats = 0
         for attempt in range(tries):
             if found and self._rng.random() < (0.6 if len(found) * 4 > attempt else 0.9):
@@ -77,7 +78,7 @@ class Sampler:
                 found.append(recipe)
                 yield sample
             seen.add(key)
-            if len(found) >= wanted or repeats > tries // 3 or time.process_time() > deadline:
+            if len(found) >= wanted or repeats > tries // 3 or allowance.is_spent():
                 return
 
     def _scene(self, *, guessing: bool, relaxed: bool) -> Scene:

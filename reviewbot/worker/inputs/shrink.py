@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
+from reviewbot.worker.allowance import Allowance
 from reviewbot.worker.inputs.hints import Hint, literal_or_none
 from reviewbot.worker.inputs.values import Array, Literal, Sample, arrays_in, map_arrays
 from reviewbot.worker.libraries import LIBRARIES, Shape
@@ -20,12 +20,12 @@ def shrink(
     sample: Sample, variables: Mapping[str, Hint], optional: Collection[str], fails: Callable[[Sample], bool]
 ) -> Sample:
     seen = {tuple(sample.items())}
-    deadline = time.process_time() + _CPU_SECONDS
+    allowance = Allowance(_CPU_SECONDS)
     improved = True
     while improved:
         improved = False
         for candidate in _simpler(sample, variables, optional):
-            if len(seen) > _MOST_TRIES or time.process_time() > deadline:
+            if len(seen) > _MOST_TRIES or allowance.is_spent():
                 return sample
             key = tuple(candidate.items())
             if key not in seen and _as_documented(candidate, sample, variables):

@@ -85,7 +85,7 @@ def _results(
 
     def once() -> tuple[list[dict[str, Any]], list[str]]:
         results = Run(names, session.knowledge).all(statements, seed)
-        return list(map(asdict, results)), [name for name in sys.modules if name not in known]
+        return list(map(vars, results)), [name for name in sys.modules if name not in known]
 
     with tempfile.TemporaryDirectory(dir=home, ignore_cleanup_errors=True) as folder:
         os.chdir(folder)

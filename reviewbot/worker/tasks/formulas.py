@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 from reviewbot.experiment import Target
 from reviewbot.formulas.find import Formula
+from reviewbot.worker.allowance import Allowance
 from reviewbot.worker.formulas.callee import Callee
 from reviewbot.worker.formulas.search import Search
 from reviewbot.worker.formulas.sheet import Entry, Sheet
@@ -26,7 +26,7 @@ _ARITHMETIC = ("+", "-", "*", "/", "^", "negative", "apply")
 
 def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str, Any]:
     """`formulas` has a verdict for each formula that makes a claim, by its offset in the docstring."""
-    deadline = time.process_time() + session.settings.timeout / 2
+    allowance = Allowance(session.settings.timeout / 2)
     value = session.load(target)
     callee = Callee(value, target, Namespace(session, target))
     session.require_unaltered(target, {callee.name})
@@ -36,7 +36,7 @@ def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str
         formula: [undecided(f"it could not be read: {why}")] for formula, why in sheet.unreadable.items()
     }
     for entry in _claims(sheet):
-        decision = _decide(sheet, entry, libraries, session.settings.seed, deadline)
+        decision = _decide(sheet, entry, libraries, session.settings.seed, allowance)
         for formula, share in _shares(entry, decision):
             decisions.setdefault(formula, []).append(share)
     for formula in sheet.formulas:
@@ -56,10 +56,10 @@ def _claims(sheet: Sheet) -> Iterator[Entry]:
                 yield entry
 
 
-def _decide(sheet: Sheet, entry: Entry, libraries: Sequence[Library], seed: int, deadline: float) -> Decision:
+def _decide(sheet: Sheet, entry: Entry, libraries: Sequence[Library], seed: int, allowance: Allowance) -> Decision:
     """Each side of `a = b = c` is a claim about `a`."""
     about_size = is_about_size(sheet, entry)
-    judge = Sizes(sheet, entry, libraries, seed) if about_size else Search(sheet, entry, libraries, seed, deadline)
+    judge = Sizes(sheet, entry, libraries, seed) if about_size else Search(sheet, entry, libraries, seed, allowance)
     decisions = [judge.decide(right) for right in entry.equation.rights]
     decision = min(decisions, key=lambda found: _PRECEDENCE.index(found.verdict))
     if decision.verdict == "held" and (entry.equation.partial or any(d.verdict != "held" for d in decisions)):

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 from reviewbot.experiment import Target
+from reviewbot.worker.allowance import Allowance
 from reviewbot.worker.devices import numerics
 from reviewbot.worker.devices.numerics import DTYPES, Divergence, Raised
 from reviewbot.worker.devices.op import Op, ops_of
@@ -19,6 +20,7 @@ from reviewbot.worker.session import Session, Undecided
 
 TIMEOUTS = 2
 _SAMPLES, _SAMPLES_IN_HALF = 12, 4
+_CPU_SECONDS_ON_FAKE = 3
 _FAULT = re.compile(r"device-side assert|illegal (?:memory|instruction)|misaligned address|launch failure")
 _CAVEAT = re.compile(r"differ|\bonly\b|non-?determin|ignored|not support|undefined|unspecified|assume")
 _LIMIT = re.compile(
@@ -54,13 +56,15 @@ def _simplicity(sample: Sample) -> tuple[bool, int, int]:
 
 
 def _without_gpu(op: Op, samples: list[Sample]) -> dict[str, Any]:
-    outcomes = []
+    outcomes, allowance = [], Allowance(_CPU_SECONDS_ON_FAKE)
     for sample in samples:
         outcomes.append(found := try_on_fake(op, sample))
         if isinstance(found, Misplaced):
             shown = None if _is_users_duty(op, sample, found) else fake_reproducer(op, sample, found)
             if shown:
                 return _refuted([], _misplaced(found, *shown, device=None))
+            break
+        if allowance.is_spent():
             break
     verdict = "with fake CUDA tensors, none is on the wrong device"
     if None not in outcomes or isinstance(outcomes[-1], Misplaced):
