@@ -32,14 +32,15 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from reviewbot.errors import UnreadableFile
 from reviewbot.experiment import Probe
 from reviewbot.omissions.classes import Class
 from reviewbot.omissions.losses import losses_of
-from reviewbot.omissions.rebuilds import functions_on
+from reviewbot.omissions.rebuilds import functions_on, may_build
 from reviewbot.omissions.trips import HOOKS, REGISTRATION, trips_of
-from reviewbot.omissions.verdicts import judge, suspect_of, suspects_on
+from reviewbot.omissions.verdicts import Suspect, judge, suspect_of, suspects_on
 from reviewbot.source.file import is_test_file
 from reviewbot.source.lines import EVERY_LINE
 from reviewbot.source.project import Project
@@ -68,32 +69,34 @@ def _examine(subject: Subject, base: Project | None) -> Iterator[Probe]:
     for definition in subject.project.python(subject.path).definitions:
         if definition.kind != "class":
             continue
-        cls = Class(subject.project, subject.path, definition)
-        functions = functions_on(cls)
-        touched = any(subject.touched.overlaps(each.line, each.end_line) for each in [definition, *functions])
-        # Looking up the bases of every class of a whole library would parse it many times over.
-        inherited = (touched and subject.touched != EVERY_LINE) or _inherits_within_file(subject, definition)
-        before = _in_base(subject, base, definition) if touched else None
-        added = cls.fields.keys() - before.fields.keys() if before else set()
-        suspects = []
-        if touched and (inherited or functions or _may_rebuild(subject, cls)):
-            suspects += [
-                suspect_of(subject, loss, added) for loss in losses_of(cls, inherited=inherited, before=before)
-            ]
-        if inherited or REGISTRATION in subject.file.text or not cls.own_methods.keys().isdisjoint(HOOKS):
-            for trip in trips_of(cls, inherited=inherited):
-                places = [definition, trip.hook] if trip.path == subject.path else [definition]
-                if any(subject.changed.overlaps(place.line, place.end_line) for place in places) or (
-                    trip.kind == "pytree" and subject.changed
-                ):
-                    suspects += suspects_on(subject, cls, trip, added)
-        if suspects:
+        if suspects := list(_suspects(subject, Class(subject.project, subject.path, definition), base)):
             yield judge(suspects)
+
+
+def _suspects(subject: Subject, cls: Class, base: Project | None) -> Iterator[Suspect]:
+    definition, functions = cls.definition, functions_on(cls)
+    touched = any(subject.touched.overlaps(each.line, each.end_line) for each in [definition, *functions])
+    # Looking up the bases of every class of a library, or of every caller of a change, would parse it many times over.
+    edited = subject.touched != EVERY_LINE and subject.changed.overlaps(definition.line, definition.end_line)
+    inherited = edited or _inherits_within_file(subject, definition)
+    before = cache(lambda: _in_base(subject, base, definition) if touched else None)
+
+    def added() -> set[str]:
+        return cls.fields.keys() - old.fields.keys() if (old := before()) else set()
+
+    if touched and (inherited or functions or _may_rebuild(subject, cls)):
+        yield from (suspect_of(subject, loss, added()) for loss in losses_of(cls, before, inherited=inherited))
+    is_registered = REGISTRATION in subject.file.text
+    if subject.changed and (inherited or is_registered or not cls.own_methods.keys().isdisjoint(HOOKS)):
+        for trip in trips_of(cls, inherited=inherited):
+            places = [definition, trip.hook] if trip.path == subject.path else [definition]
+            if trip.kind == "pytree" or any(subject.changed.overlaps(place.line, place.end_line) for place in places):
+                yield from suspects_on(subject, cls, trip, added())
 
 
 def _may_rebuild(subject: Subject, cls: Class) -> bool:
     body = subject.file.excerpt(cls.node.body[0].lineno, cls.definition.end_line)
-    return "__class__" in body or any(f"{name}(" in body for name in ("type", "cls", cls.node.name, *cls.base_names))
+    return may_build(body, [cls.node.name, *cls.base_names])
 
 
 def _inherits_within_file(subject: Subject, definition: Definition) -> bool:

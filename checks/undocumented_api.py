@@ -25,6 +25,8 @@ from collections.abc import Collection, Iterator, Mapping
 
 from reviewbot.errors import UnreadableFile
 from reviewbot.finding import Finding
+from reviewbot.forms.documented import CHECK as DRIFT
+from reviewbot.forms.documented import documented_in, stale_entries
 from reviewbot.omissions.classes import Class
 from reviewbot.omissions.entries import Gap, entries
 from reviewbot.omissions.names import is_listed
@@ -57,7 +59,9 @@ def check_review(review: Review) -> Iterator[Finding]:
     gaps += [
         Gap("no-docstring", op.path, op.line, op.name, op.name, _NO_DOCS) for op in ops if op.name not in described
     ]
-    gaps += [gap for api in python for gap in _python_parameters(api)]
+    drift_runs = DRIFT in review.options.get("checks", ())
+    for api in python:
+        gaps += (gap for gap in _python_parameters(api) if not (drift_runs and _is_drift(api, gap)))
     gaps += [gap for api in surface.csharp() for gap in _csharp(api)]
     return entries(review.project, "undocumented-api", gaps)
 
@@ -101,6 +105,17 @@ def _python_parameters(api: PythonApi) -> Iterator[Gap]:
     )
     if (new := _parameters(project, path, api.definition)) or constructor.kind != "class":
         yield from _compared(path, api.symbol, api.definition.qualname, old, new, listed, open_ended=open_ended)
+
+
+def _is_drift(api: PythonApi, gap: Gap) -> bool:
+    """Whether signature-drift warns of the same entry."""
+    if gap.kind != "stale-parameter":
+        return False
+    holders = _documented(api.subject.project, api.subject.path, api.definition)
+    stale = (
+        finding for each in documented_in(api.subject) if each.definition in holders for finding in stale_entries(each)
+    )
+    return any(f"{api.definition.qualname}({name})" == gap.label for finding in stale for name in finding.claim.split())
 
 
 def _parameters(project: Project, path: str, definition: Definition) -> dict[str, int]:

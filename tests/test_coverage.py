@@ -131,3 +131,13 @@ def test_deep_and_huge_files():
     with pytest.raises(MalformedCoverage, match="neither"):
         parse_coverage(b"# # \n" * 100_000)
     assert len(parse_coverage(lcov(dict.fromkeys(range(1, 100_001), 1)).encode()).files["src/lib/ops.py"]) == 100_000
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_files_are_read_however_they_were_saved(encoding, end):
+    lcov = "TN:\nSF:a.py\nDA:1,2\nDA:2,0\nend_of_record\n"
+    lines = '<line number="1" hits="2"/>\n<line number="2" hits="0"/>'
+    xml = f'<?xml version="1.0" encoding="utf-8"?>\n<coverage><class filename="a.py">{lines}</class></coverage>'
+    for text in (lcov, xml):
+        assert parse_coverage(text.replace("\n", end).encode(encoding)).files == {"a.py": {1: True, 2: False}}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property, partial
 
 from reviewbot.errors import UnreadableFile
@@ -13,12 +13,14 @@ from reviewbot.forms.model import RECEIVER, Form, Forward, Role
 from reviewbot.markup.signatures import Parameter
 from reviewbot.source.csharp import Method, csharp
 from reviewbot.source.exports import exports_in
+from reviewbot.source.file import is_test_file
 from reviewbot.source.project import Project
 from reviewbot.subject import Subject
 
 _DECLARED = re.compile(rb"(?:public|internal|private|protected|static|extern) [^\n={;]{0,300}(?:(?<=\()\s+[\w.]+)?")
 _NAME = re.compile(rb" @?(\w+) ?(?:<[^<>()]{0,80}>)?\(\s*(?:\w+\.)*(\w*)|(?:class|enum|interface|struct) (\w+)")
 _ENTRY_POINT = re.compile(r'EntryPoint\s*=\s*"(\w+)"')
+_EXTERN = re.compile(rb"DllImport|LibraryImport|extern \"C\"")
 _NATIVE = re.compile(r"[A-Z]\w*?[A-Z]\w*?_\w+")
 
 
@@ -30,8 +32,11 @@ class Bindings:
         self.forms_in = cache(self._forms_in)
         self.exports_in = cache(self._exports_in)
         self.named = cache(self._named)
+        self._by_name = cache(self._index)
 
     def touched(self, subject: Subject) -> list[Form]:
+        if is_test_file(subject.path) and not _EXTERN.search(subject.file.text.encode(errors="replace")):
+            return []
         forms = self.exports_in(subject.path) if subject.file.language == "cpp" else self.forms_in(subject.path)
         return [form for form in forms if subject.touched.overlaps(form.first_line, form.end_line)]
 
@@ -43,19 +48,18 @@ class Bindings:
         """The forms of that name in the files that declare the type, or such a form that takes it first."""
         near = {*self._declaring.get(owner, ()), *self._declaring.get(f"{name}({owner}", ())}
         paths = [path for path in self._declaring.get(name, ()) if path in near]
-        return [form for path in paths for form in self._readable(path) if form.name == name]
+        return self._among(paths, name)
 
     def overloads(self, form: Form) -> list[Form]:
         return [other for other in self.named(form.name) if (other.owner, other.role) == (form.owner, form.role)]
 
     def externs(self, entry_point: str) -> list[Form]:
-        forms = (form for path in self._declaring.get(entry_point, ()) for form in self._readable(path))
-        return [form for form in forms if form.role == "extern" and entry_point_of(form) == entry_point]
+        return self._among(self._declaring.get(entry_point, ()), f"extern {entry_point}")
 
     def exports(self, name: str) -> list[Form]:
         """The C declarations and definitions of that name."""
         paths = self._calling_in_c.get(name.encode(), ())
-        return [form for path in paths for form in self._readable(path) if form.name == name]
+        return self._among(paths, name)
 
     def enum_members(self, name: str) -> list[str]:
         for path in self._declaring.get(name, ()):
@@ -70,12 +74,7 @@ class Bindings:
         for name in filter(re.compile(r"I[A-Z]").match, bases):
             if name not in self._declaring and form.name[0].isupper():
                 return True
-            if any(
-                other.name == form.name
-                for path in self._declaring.get(name, ())
-                for other in self._readable(path)
-                if other.owner.endswith(name)
-            ):
+            if any(other.owner.endswith(name) for other in self._among(self._declaring.get(name, ()), form.name)):
                 return True
         return False
 
@@ -113,7 +112,19 @@ class Bindings:
         return [other for other in found if other is not form and _takes(other, forward)]
 
     def _named(self, name: str) -> list[Form]:
-        return [form for path in self._declaring.get(name, ()) for form in self._readable(path) if form.name == name]
+        return self._among(self._declaring.get(name, ()), name)
+
+    def _among(self, paths: Iterable[str], name: str) -> list[Form]:
+        return [form for path in paths for form in self._by_name(path).get(name, ())]
+
+    def _index(self, path: str) -> dict[str, list[Form]]:
+        """An extern is also listed under the C function that it binds."""
+        found = defaultdict(list)
+        for form in self._readable(path):
+            found[form.name].append(form)
+            if form.role == "extern":
+                found[f"extern {entry_point_of(form)}"].append(form)
+        return found
 
     def _readable(self, path: str) -> list[Form]:
         try:
@@ -122,7 +133,9 @@ class Bindings:
             return []
 
     def _read_all(self, language: str) -> Iterator[tuple[str, bytes]]:
-        return self.project.files.read_all(self.project.paths(language))
+        """Tests are large, and no part of the interface unless they bind native code themselves."""
+        files = self.project.files.read_all(self.project.paths(language))
+        return ((path, data) for path, data in files if not is_test_file(path) or _EXTERN.search(data))
 
     @cached_property
     def _declaring(self) -> dict[str, list[str]]:

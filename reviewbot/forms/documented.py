@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from reviewbot.finding import Finding
@@ -33,7 +34,11 @@ class Documented:
     subject: Subject
     definition: Definition
     doc: Docstring
-    form: Form | None
+    function: Definition | None
+
+    @cached_property
+    def form(self) -> Form | None:
+        return form_of(self.subject.project, self.subject.path, self.function) if self.function else None
 
     def lines(self) -> Iterator[tuple[tuple[Parameter, ...], int]]:
         """The parameters of each signature line, without `self`, and where the line stands."""
@@ -63,8 +68,7 @@ def documented_in(subject: Subject) -> Iterator[Documented]:
             continue
         function = module.find(f"{definition.qualname}.__init__") if definition.kind == "class" else definition
         real = function and isinstance(function.node, Function) and not is_overload(function)
-        form = form_of(subject.project, subject.path, function) if function and real else None
-        yield Documented(subject, definition, doc, form)
+        yield Documented(subject, definition, doc, function if real else None)
 
 
 def agrees_with_definition(parameters: tuple[Parameter, ...], documented: Documented) -> bool:
@@ -152,8 +156,13 @@ def _stated_default(entry: Entry, doc: Docstring) -> tuple[str, str, int] | None
 
 def stale_entries(documented: Documented) -> Iterator[Finding]:
     """Described parameters that the function does not have, in a list that otherwise fits it."""
-    form, definition = documented.form, documented.definition
-    if form is None or form.has_stars(1) or form.has_stars(2) or not is_public(definition):
+    function, definition = documented.function, documented.definition
+    if function is None or not is_public(definition):
+        return
+    if {entry.name for entry in documented.doc.sections.parameters} <= {*function.parameters}:
+        return
+    form = documented.form
+    if form is None or form.has_stars(1) or form.has_stars(2):
         return
     known = {*form.source.parameters, "self", "cls"}
     if form.role != "function":  # A docstring that was a function's first may describe the object as its input.

@@ -38,7 +38,11 @@ def python_suspects(subject: Subject) -> Iterator[Suspect]:
     words = subject.project.model(vocabulary)
     for definition in functions_in(subject):
         call = None if definition.name[0] == "_" else _main_call(definition, words)
-        if call and callee_name(call) != definition.name:
+        if (
+            call
+            and callee_name(call) != definition.name
+            and (isinstance(call.func, ast.Attribute) or words.op(definition.name))
+        ):
             yield from _Delegation(subject, definition, call, words).suspects()
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from reviewbot.forms.bindings import Bindings, plain_type
 from reviewbot.forms.defaults import sources_differ
-from reviewbot.forms.model import Form, listed
+from reviewbot.forms.model import RECEIVER, Form, listed
 from reviewbot.forms.names import key
 from reviewbot.forms.python import callee_name, form_of, forwarding_call, is_plain, is_public
 from reviewbot.forms.resolve import callee_of, unsupplied
@@ -144,6 +144,8 @@ def python_twin_gaps(subject: Subject) -> Iterator[Gap]:
         twin = callee_of(project, form, call)
         if twin is None or {form.role, twin.role} != {"method", "function"} or form.deprecated:
             continue
+        if form.role == "method" and not is_module and not _hands_over_its_object(form):
+            continue
         if is_module:
             built = module.find(f"{definition.qualname}.__init__")
             if built is None:
@@ -152,6 +154,13 @@ def python_twin_gaps(subject: Subject) -> Iterator[Gap]:
             parameters = (*constructor.parameters, *form.parameters)
             form = replace(constructor, name=definition.name, owner="", parameters=parameters)
         yield from _forwarding_gaps(form, twin, call)
+
+
+def _hands_over_its_object(method: Form) -> bool:
+    """A method that feeds several of its fields, or none, to a helper of its name is no twin of that helper."""
+    arguments = method.forward.arguments if method.forward else ()
+    own = [argument for argument in arguments if re.search(r"\bself\b", argument.text)]
+    return len(own) == 1 and own[0] is arguments[0] and own[0].parameter == RECEIVER
 
 
 def _forwarding_gaps(form: Form, twin: Form, call: ast.Call) -> Iterator[Gap]:

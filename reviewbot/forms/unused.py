@@ -24,6 +24,7 @@ from reviewbot.forms.python import (
 from reviewbot.forms.redispatch import is_redispatch, names_in
 from reviewbot.forms.resolve import bases_of, callee_of, unsupplied
 from reviewbot.source.csharp import Method
+from reviewbot.source.file import is_test_file
 from reviewbot.source.python import Definition, Function, PythonModule
 from reviewbot.subject import Subject
 
@@ -33,7 +34,6 @@ _EXCUSE = re.compile(
     r"|(?:not|n't|never|no longer) (?:\w+ ){0,2}(?:used?|support|implement|need|applic)|unsupported|unimplemented"
     r"|noqa: *ARG|IDE0060|CA1801"
 )
-_TESTS = re.compile(r"(?i)(?:^|/)(?:tests?|testing)/|(?:^|/)(?:test_\w*|\w*_test|conftest)\.py$")
 _INHERITED = frozenset({"override", "virtual", "abstract", "partial", "new"})
 
 
@@ -85,7 +85,7 @@ def _is_callback(bindings: Bindings, form: Form) -> bool:
 
 
 def unused_in_python(subject: Subject) -> Iterator[Unused]:
-    for definition in () if _TESTS.search(subject.path) else functions_in(subject):
+    for definition in () if is_test_file(subject.path) else functions_in(subject):
         names = _unread(subject, definition)
         if not names:
             continue
@@ -196,7 +196,8 @@ def _gets_the_default(form: Form, call: ast.Call, name: str, words: Vocabulary) 
 def _evidence(subject: Subject, form: Form, name: str) -> Unused | None:
     """Many parameters are there for their callers' sake. One that the callee would take is not."""
     words = subject.project.model(vocabulary)
-    for call in (node for node in ast.walk(form.source.node) if isinstance(node, ast.Call)):
+    calls = [node for node in ast.walk(form.source.node) if isinstance(node, ast.Call)]
+    for call in calls:
         taker = callee_of(subject.project, form, call)
         if taker and taker.source is not form.source:
             offered = {p.name for p in unsupplied(taker, call) if words.same_parameter(p.name, name)}
@@ -207,10 +208,7 @@ def _evidence(subject: Subject, form: Form, name: str) -> Unused | None:
         doc = form.source.doc
         promised = op_key(forward.callee) == op_key(form.name) or (doc and doc.sections.parameter(name))
         return Unused(form, name, op="" if promised else forward.text, certain=False)
-    calls = (node for node in ast.walk(form.source.node) if isinstance(node, ast.Call))
     op = next((call for call in calls if words.op(callee_name(call))), None)
-    return (
-        Unused(form, name, op=ast.unparse(op.func), certain=False)
-        if op and len(statements_of(form.source.node)) == 1
-        else None
-    )
+    if op and len(statements_of(form.source.node)) == 1:
+        return Unused(form, name, op=ast.unparse(op.func), certain=False)
+    return None

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from reviewbot.errors import UnreadableFile
 from reviewbot.omissions.flow import Flow
@@ -16,6 +17,8 @@ from reviewbot.syntax import dotted
 
 CONSTRUCTORS = ("__init__", "__post_init__", "__attrs_post_init__", "__new__")
 _DEEPEST_BASE = 12
+_FLOWS: WeakKeyDictionary[Definition, Flow] = WeakKeyDictionary()
+"""All the subclasses of a class share these, for as long as its file stays parsed."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,6 @@ class Class:
         self.node = definition.node
         self._depth = depth
         self._module = project.python(path)
-        self._flows: dict[Definition, Flow] = {}
         self._behind: dict[str, frozenset[str]] = {}
 
     @cached_property
@@ -86,10 +88,21 @@ class Class:
         return {name: (cls, method) for cls in reversed(self.lineage) for name, method in cls.own_methods.items()}
 
     def flow(self, method: Definition) -> Flow:
-        if method not in self._flows:
+        if method not in _FLOWS:
             assert isinstance(method.node, Function)
-            self._flows[method] = Flow(method.node)
-        return self._flows[method]
+            _FLOWS[method] = Flow(method.node)
+        return _FLOWS[method]
+
+    def source(self, method: Definition) -> str:
+        return self._module.file.excerpt(method.line, method.end_line)
+
+    def _methods_naming(self, field: Field) -> Iterator[tuple[str, Definition, Flow]]:
+        """A search of the text spares most methods a walk of their tree."""
+        signs = [before + name for name in field.attributes for before in (".", '"', "'", "def ")]
+        for name, (owner, method) in self.methods.items():
+            source = owner.source(method)
+            if any(sign in source for sign in signs):
+                yield name, method, owner.flow(method)
 
     @cached_property
     def is_record(self) -> bool:
@@ -154,8 +167,7 @@ class Class:
     def readers(self, field: Field) -> list[str]:
         """The short public methods that give a result from the field and change nothing, the shortest first."""
         found = []
-        for name, (owner, method) in self.methods.items():
-            flow = owner.flow(method)
+        for name, _, flow in self._methods_naming(field):
             if name[0] != "_" and flow.reads & field.attributes and flow.results and len(flow.nodes) < 90:
                 found += [] if any(flow.stores(flow.receiver)) else [(len(flow.nodes), name)]
         return [name for _, name in sorted(found)]
@@ -248,16 +260,18 @@ class Class:
 
     def _is_identity(self, field: Field) -> bool:
         """Whether the constructor makes up a unique value when none is given, so that a copy should get its own."""
-        for flow in (owner.flow(method) for name, (owner, method) in self.methods.items() if name in CONSTRUCTORS):
+        constructors = (self.methods[name] for name in CONSTRUCTORS if name in self.methods)
+        for flow in (owner.flow(method) for owner, method in constructors if "uuid" in owner.source(method)):
             values = [value for attribute, value in flow.stores(flow.receiver) if attribute in field.attributes]
             if any("uuid" in name for name in flow.names(*values) - {field.name}):
                 return True
         return "uuid" in ast.unparse(field.default) if field.default else False
 
     def _is_deprecated(self, field: Field) -> bool:
-        constructor = self.methods.get("__init__")
-        flow = constructor[0].flow(constructor[1]) if constructor else None
-        guarded = (node for node in flow.nodes if isinstance(node, ast.If)) if flow else ()
+        owner, constructor = self.methods.get("__init__") or (None, None)
+        if not (owner and constructor and "deprecat" in owner.source(constructor).lower()):
+            return False
+        guarded = (node for node in owner.flow(constructor).nodes if isinstance(node, ast.If))
         return any(
             field.name in map(dotted, ast.walk(node.test)) and "deprecat" in ast.unparse(node.body[0]).lower()
             for node in guarded
@@ -267,8 +281,7 @@ class Class:
         """Whether a method fills it in on demand."""
         if not _is_none(field.default):
             return False
-        for name, (owner, method) in self.methods.items():
-            flow = owner.flow(method)
+        for name, method, flow in self._methods_naming(field):
             if name in field.attributes and any("lazy" in d or "cached" in d for d in method.decorators):
                 return True
             if name in CONSTRUCTORS or not flow.reads & field.attributes:

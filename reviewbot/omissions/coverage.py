@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from dataclasses import dataclass, field
 from xml.parsers import expat
+
+from reviewbot.source.encoding import encoding_of
 
 
 class MalformedCoverage(Exception):
@@ -26,15 +29,17 @@ class Coverage:
 
 
 def parse_coverage(data: bytes) -> Coverage:
-    start = data.removeprefix(b"\xef\xbb\xbf").lstrip()
-    if not start:
-        raise MalformedCoverage("it is empty")
-    if start.startswith(b"SQLite format"):
+    if data.startswith(b"SQLite format"):
         raise MalformedCoverage("it is the data file of coverage.py; export it with `coverage xml` or `coverage lcov`")
-    if start.startswith((b"<", b"\xff\xfe", b"\xfe\xff")):
-        coverage = _cobertura(start)
-    elif re.search(rb"(?m)^(?:TN|SF):", start):
-        coverage = _lcov(start.decode(errors="replace"))
+    encoding = encoding_of(data)
+    text = data.decode(encoding, "replace").lstrip()
+    if not text:
+        raise MalformedCoverage("it is empty")
+    if text.startswith("<"):
+        # A shell that redirects output as UTF-16 leaves the declared encoding as it was.
+        coverage = _cobertura(text if encoding == "utf-16" else data.removeprefix(codecs.BOM_UTF8).lstrip())
+    elif re.search(r"(?:^|[\r\n])(?:TN|SF):", text):
+        coverage = _lcov(text)
     else:
         raise MalformedCoverage("it is neither Cobertura XML nor LCOV")
     if not any(coverage.files.values()):
@@ -42,7 +47,7 @@ def parse_coverage(data: bytes) -> Coverage:
     return coverage
 
 
-def _cobertura(data: bytes) -> Coverage:
+def _cobertura(data: str | bytes) -> Coverage:
     coverage, parser = Coverage(), expat.ParserCreate()
     open_tags: list[str] = []
     name: str | None = None
@@ -83,7 +88,7 @@ def _cobertura(data: bytes) -> Coverage:
 def _lcov(text: str) -> Coverage:
     coverage = Coverage()
     name: str | None = None
-    for number, row in enumerate(text.split("\n"), 1):
+    for number, row in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         tag, colon, rest = row.strip().partition(":")
         try:
             if tag == "SF":

@@ -18,13 +18,16 @@ class Flow:
     def __init__(self, function: Function, operands: Sequence[str] = ()) -> None:
         """`operands` are the parameters that hold the objects, one or many each, in a function that has no `self`."""
         self.function = function
-        self.nodes = [node for statement in function.body for node in ast.walk(statement)]
         given = function.args
         every = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
         names = [argument.arg for argument in every if argument] or [""]
         self.operands = operands
         self.receiver = (operands or names)[0]
         self.parameters = [name for name in names if name not in (self.receiver, *operands)]
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return [node for statement in self.function.body for node in ast.walk(statement)]
 
     @cached_property
     def objects(self) -> set[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from reviewbot.omissions.classes import Class, Field
@@ -31,16 +31,18 @@ class Loss:
         return "wrong-class" if self.rebuild.builds_base else "explicit-none" if blanked else "omitted"
 
 
-def losses_of(cls: Class, *, inherited: bool, before: Class | None = None) -> list[Loss]:
-    """With `before`, the same class in base: only the losses that it did not have."""
+def losses_of(cls: Class, in_base: Callable[[], Class | None], *, inherited: bool) -> list[Loss]:
+    """If `in_base` gives the same class before the change: only the losses that it did not have."""
     rebuilds = _versions(cls, inherited)
-    if not rebuilds:
+    lost = {rebuild: list(_lost_by(rebuild)) for rebuild in rebuilds}
+    if not any(lost.values()):
         return []
+    before = in_base()
     earlier = _versions(before, inherited) if before else []
     old = {(r.method.name, field.name) for r in earlier for field in _lost_by(r)}
     found: dict[tuple[str, str], Loss] = {}
     for rebuild in rebuilds:
-        for field in _lost_by(rebuild):
+        for field in lost[rebuild]:
             key = (rebuild.method.name, field.name)
             keepers = [r for r in rebuilds if field.name in r.forwarded]
             is_new = before is not None and field.name not in before.fields
@@ -67,11 +69,11 @@ def _lost_by(rebuild: Rebuild) -> Iterator[Field]:
     cls = rebuild.cls
     if is_listed(cls.project, "resetting-methods", rebuild.method.name):
         return
-    for name, field in cls.state.items():
+    for name, field in cls.fields.items():
         # What an ancestor's method loses of that ancestor's own fields is reported there.
         if rebuild.owner is not cls and name in rebuild.owner.fields:
             continue
-        if rebuild.lacks(field) and not rebuild.accounts_for(field):
+        if rebuild.lacks(field) and name in cls.state and not rebuild.accounts_for(field):
             yield field
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -18,6 +18,7 @@ from reviewbot.source.python import Definition, Function
 from reviewbot.syntax import dotted
 
 _PRAGMA = re.compile(r"#\s*(?:type:|noqa|pyre|pylint|pyright|ty:|fmt:|pragma|reviewbot:|expect\b|TODO|FIXME)")
+_OWN_TYPE = re.compile(r"(?m)cls\(|(?:type\([\w\[\]-]+\)|__class__) *(?:[(#]|$)")
 _GIVING_UP = re.compile(
     r"\b(?:without|no|not|never|except|none|drop|reset|discard|invalid|clear|remov|los[et]|strip|ignor|omit|exclud|"
     r"recomput|meaningless|stale|purpose|deliberat|intention)|n't\b",
@@ -204,20 +205,22 @@ def rebuilds_of(cls: Class, *, inherited: bool) -> Iterator[Rebuild]:
             continue
         is_copy = is_listed(cls.project, "copy-methods", method.name)
         names = [cls.node.name, *(cls.base_names if is_copy else [])] if owner is cls else []
-        source = cls.project.file(owner.path).excerpt(method.line, method.end_line)
-        if not any(word in source for word in ("type(", "__class__", "cls(", *(f"{name}(" for name in names))):
+        if not may_build(owner.source(method), names):
             continue
         assert isinstance(method.node, Function)
         flow = Flow(method.node, operands) if operands else owner.flow(method)
         own = [cls.node.name, cls.definition.qualname] * (owner is cls) + ["cls"] * ("classmethod" in method.decorators)
         for call in dict.fromkeys(flow.behind(*flow.results)):
-            if not isinstance(call, ast.Call) or _is_scratch(flow, call):
-                continue
-            callee = dotted(call.func)
-            if _is_own_type(flow, call.func) or callee in own:
-                yield Rebuild(cls, owner, method, flow, call)
-            elif callee in names and call in flow.results:
-                yield Rebuild(cls, owner, method, flow, call, builds_base=True)
+            if isinstance(call, ast.Call):
+                is_own = dotted(call.func) in own or _is_own_type(flow, call.func)
+                builds_base = not is_own and dotted(call.func) in names and call in flow.results
+                if (is_own or builds_base) and not _is_scratch(flow, call):
+                    yield Rebuild(cls, owner, method, flow, call, builds_base)
+
+
+def may_build(source: str, names: Sequence[str]) -> bool:
+    """Whether the text calls one of the named classes, or an object's own class, or keeps that in a variable."""
+    return any(f"{name}(" in source for name in names) or _OWN_TYPE.search(source) is not None
 
 
 def functions_on(cls: Class) -> list[Definition]:

@@ -85,6 +85,8 @@ class Surface:
 
     def csharp(self) -> Iterator[CSharpApi]:
         subjects = self._subjects("csharp")
+        if not subjects:
+            return
         now = {_identity(d) for s in self._review.subjects for d in _declarations(self._head, s.path)}
         was = [d for path in self._origins("csharp") for d in _declarations(self._base, path)]
         known, names = {_identity(d): d for d in was}, {d.qualname for d in was}
@@ -201,7 +203,7 @@ def _definitions(project: Project, path: str | None) -> list[Definition]:
 
 def _declarations(project: Project, path: str) -> list[Declaration]:
     try:
-        file = csharp(project, path) if language_of(path) == "csharp" else None
+        file = csharp(project, path) if language_of(path) == "csharp" and not is_test_file(path) else None
     except UnreadableFile:
         return []
     return sorted([*file.types, *file.methods], key=lambda declared: declared.line) if file else []

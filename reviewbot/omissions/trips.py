@@ -36,7 +36,7 @@ def trips_of(cls: Class, *, inherited: bool) -> Iterator[Trip]:
     pickling = next((methods[name] for name in _PICKLING if name in methods), None)
     # Alone, `__setstate__` is given the instance's dictionary. One that expects something else serves other pickles.
     if not pickling and (setter := cls.own_methods.get("__setstate__")):
-        source = cls.project.file(cls.path).excerpt(setter.line, setter.end_line)
+        source = cls.source(setter)
         pickling = (cls, setter) if any(sign in source for sign in ("[", "__dict__", "super(", "setattr")) else None
     if pickling:
         yield Trip("pickle", pickling[0].path, pickling[1], _expected(cls, *pickling))
