@@ -3,6 +3,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from reviewbot.engine.options import check_options
 from reviewbot.engine.review import review
 from reviewbot.errors import ReviewError, unknown
 from reviewbot.finding import Report
+from reviewbot.input_files import read_input
 from reviewbot.report import FORMATS, render, text
 from reviewbot.report.progress import ProgressBar
 from reviewbot.runner.interpreter import find_python, locate_package
@@ -94,14 +96,14 @@ def check(**given: Any) -> int:
     for name in ("output", "write_baseline"):
         if given[name] and not given[name].absolute().parent.is_dir():
             raise ReviewError(f"--{name.replace('_', '-')} {given[name]}: its folder does not exist")
-    change = _change(given)
+    started, change = time.time(), _change(given)
     root = Path.cwd() if given["package"] else change.root
     stored, warnings = _limited_by_base(load_config(root), change) if given["untrusted"] else (load_config(root), [])
     config = _config(given, stored, root)
     report = _reviewed(given, change, config, root)
     report = replace(report, warnings=(*warnings, *report.warnings))
     if given["fix"]:
-        report, fixed = apply_fixes(change, report)
+        report, fixed = apply_fixes(change, report, started)
         click.echo(f"Fixed {fixed} finding{'' if fixed == 1 else 's'}.", err=True)
     as_text = given["format_name"] == "text"
     output = (
@@ -142,19 +144,13 @@ def _change(given: dict[str, Any]) -> inputs.Change:
     if paths and not sources:
         return inputs.from_paths(folder, paths)
     if given["patch"]:
-        change = inputs.from_patch(folder, _read_patch(given["patch"]))
+        patch = sys.stdin.buffer if given["patch"] == "-" else Path(given["patch"])
+        change = inputs.from_patch(folder, read_input("patch", patch))
     elif given["staged"]:
         change = inputs.from_index(folder)
     else:
         change = inputs.from_revisions(folder, given["base"], given["head"])
     return change.confined_to(paths)
-
-
-def _read_patch(name: str) -> bytes:
-    try:
-        return sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
-    except OSError as error:
-        raise ReviewError(f"--patch {name}: {error.strerror}") from None
 
 
 def _limited_by_base(stored: Config, change: inputs.Change) -> tuple[Config, list[str]]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from reviewbot.change.inputs import Change
 from reviewbot.errors import ReviewError, UnreadableFile
+from reviewbot.input_files import read_input
 from reviewbot.source.file import SourceFile
 from reviewbot.source.python import Function, parse
 
@@ -27,9 +28,7 @@ def _measured(change: Change, file: Path) -> dict[str, dict[int, bool]]:
     from reviewbot.omissions.coverage import MalformedCoverage, parse_coverage
 
     try:
-        coverage = parse_coverage(file.read_bytes())
-    except OSError as error:
-        raise ReviewError(f"--coverage {file}: {error.strerror}") from None
+        coverage = parse_coverage(read_input("coverage file", file))
     except MalformedCoverage as error:
         raise ReviewError(f"--coverage {file}: {error}") from None
     if change.base is None:

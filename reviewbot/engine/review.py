@@ -45,7 +45,6 @@ class _Run:
     ) -> None:
         self._change = change
         self._config = config
-        self._options = options
         self._progress = progress
         self._scratch = scratch
         self._deadline = time.monotonic() + config.budget if config.budget else None
@@ -53,6 +52,7 @@ class _Run:
         registry.validate(name for names in config.per_path_ignores.values() for name in names)
         checks = registry.selected(config.select, config.ignore)
         self._checks = [check for check in checks if change.base or not check.changes_only]
+        self._options = {**options, "checks": [check.name for check in self._checks]}
         knowledge = load_knowledge(config.knowledge)
         # A change's files are visited several times: to find callers, to check them, and to compare them with base.
         self._head = Project(change.head, knowledge, 256) if change.base else Project(change.head, knowledge)
@@ -72,10 +72,10 @@ class _Run:
         shown = {replace(finding, fingerprint="", source="") for finding in introduced}
         every = identified((finding for _, finding in wanted), self._head)
         skipped = sorted({*self._scope.skipped, *results.skipped}, key=lambda skip: (skip.path, skip.reason))
-        if not self._config.static:
-            unread = {skip.path for skip in skipped}
-            readable = [subject for subject in self._shard.subjects if subject.path not in unread]
-            self._warnings += suppressions.unused(readable, self._shard.complete_checks, results.claims)
+        unread = {skip.path for skip in skipped}
+        readable = [subject for subject in self._shard.subjects if subject.path not in unread]
+        decided = () if self._config.static else self._shard.complete_checks
+        self._warnings += suppressions.unused(readable, decided, results.claims)
         claims = listed_once(results.claims)
         if cut := sum(map(_was_cut, claims)):
             self._warnings.append(f"{OUT_OF_BUDGET}: {cut} claims were not run")

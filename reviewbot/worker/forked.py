@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from reviewbot.worker.libraries import loaded
-from reviewbot.worker.session import Undecided
+from reviewbot.worker.session import Mishap, Undecided
 
 
 def can_fork() -> bool:
@@ -36,9 +36,9 @@ def in_child(function: Callable[[], Any], seconds: float) -> Any:
     try:
         while not received.endswith(b"\n"):
             if not select.select([reading], [], [], max(deadline - time.monotonic(), 0))[0]:
-                raise TimedOut(f"it timed out after {seconds:g} s")
+                raise Mishap(f"it timed out after {seconds:g} s")
             if not (chunk := os.read(reading, 2**20)):
-                raise Undecided("it crashed or ended its process")
+                raise Mishap("it crashed or ended its process")
             received += chunk
     finally:
         os.close(reading)
@@ -48,7 +48,3 @@ def in_child(function: Callable[[], Any], seconds: float) -> Any:
     if "error" in answer:
         raise Undecided(answer["error"])
     return answer["result"]
-
-
-class TimedOut(Undecided):
-    pass

@@ -18,7 +18,7 @@ from typing import Any
 from reviewbot.experiment import Target
 from reviewbot.worker.dependencies import Dependencies
 from reviewbot.worker.guard import guarded
-from reviewbot.worker.session import DeviceMissing, ImportFailed, Session, Settings, Undecided
+from reviewbot.worker.session import DeviceMissing, ImportFailed, Mishap, Session, Settings, Undecided
 
 Send = Callable[[dict[str, Any]], None]
 
@@ -74,7 +74,7 @@ def _answer(request: dict[str, Any], session: Session, send: Send) -> dict[str, 
     except DeviceMissing as missing:
         return {"fatal": str(missing)}
     except Undecided as undecided:
-        return {"data": {}, "undecided": str(undecided)}
+        return {"data": {}, "undecided": str(undecided), "volatile": isinstance(undecided, Mishap)}
     except MemoryError:
         session.spent = True
         return {"undecided": f"it used more than {session.settings.memory} MiB of memory"}

@@ -19,6 +19,10 @@ class Undecided(Exception):
     """Ends a task without an answer, for the reason given."""
 
 
+class Mishap(Undecided):
+    """A timeout or a killed process, which need not happen again, and so is not cached."""
+
+
 class ImportFailed(Undecided):
     pass
 
