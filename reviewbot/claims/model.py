@@ -63,6 +63,11 @@ class Equivalence:
     """Why a difference between the sides would not show the docstring to be wrong."""
 
     @property
+    def names_one_op(self) -> bool:
+        """Whether the sides are two ways to reach the same op, rather than two computations."""
+        return self.form not in ("equivalent", "identity")
+
+    @property
     def is_reference(self) -> bool:
         """Whether the right side ends in the definition of a function, which stands for the whole op."""
         unindented = re.findall(r"(?m)^[^\s#)].*", self.right.code)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import linecache
 import re
@@ -17,8 +18,7 @@ from reviewbot.worker.libraries import loaded, seed_everything
 from reviewbot.worker.namespace import Namespace
 
 _FILENAME = "<claim>"
-_DATA = "_elements"
-_NUMBERS = re.compile(r"(?:(?<=\.tensor\()|(?<=\.array\())\[[-+\d.e,\[\] ]*\](?=[,)])")
+_ELEMENTS = re.compile(r"\[(?:(?<=\.tensor\(\[)|(?<=\.array\(\[))[-+\d.e,\[\] ]*\](?=[,)])")
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,7 @@ class Trial:
         try:
             seed_everything(0)
             for statement in self.setup:
-                compiled, scope[_DATA] = _prepared(statement)
-                exec(compiled, scope)
+                _run_setup(statement, scope)
             inputs = {name: scope[name] for name in self.watched}
             before = {name: snapshot(value) for name, value in inputs.items()}
             in_setup = False
@@ -128,20 +127,13 @@ def _compiled(source: str, mode: str) -> CodeType:
     return compiled
 
 
-@lru_cache(256)
-def _split(statement: str) -> tuple[CodeType, str]:
-    found = _NUMBERS.search(statement)
-    skeleton = statement[: found.start()] + _DATA + statement[found.end() :] if found else statement
-    return _compiled(skeleton, "exec"), found[0] if found else "null"
-
-
-def _prepared(statement: str) -> tuple[CodeType, Any]:
-    """Its code, and the first array's elements apart: as JSON they are read twenty times faster than as Python."""
-    compiled, elements = _split(statement)
-    try:
-        return compiled, json.loads(elements)
-    except ValueError:
-        return _compiled(statement, "exec"), None
+def _run_setup(statement: str, scope: dict[str, Any]) -> None:
+    """An array's elements are read as JSON, which is many times quicker than compiling them."""
+    if found := _ELEMENTS.search(statement):
+        with contextlib.suppress(ValueError):
+            scope["_elements"] = json.loads(found[0])
+            statement = f"{statement[: found.start()]}_elements{statement[found.end() :]}"
+    exec(_compiled(statement, "exec"), scope)
 
 
 def message_of(error: BaseException) -> str:

@@ -51,10 +51,6 @@ def plans_by_name(claim: Equivalence, target: Api, namespace: Namespace) -> Iter
         yield Plan(claim, inputs, *sides, examples, doubt, exact=False)
 
 
-def spell_target(target: Api, namespace: Namespace) -> str:
-    return namespace.spell_target(target.value, target.name)
-
-
 def _callable(side: Side, which: str, claim: Equivalence, neighbour: Api, namespace: Namespace) -> tuple[Api, str]:
     name = side.code.rpartition(".")[2]
     holder = neighbour.owner or namespace.holder()

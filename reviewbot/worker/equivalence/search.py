@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,9 @@ from reviewbot.worker.inputs.values import Array, Literal, Sample, arrays_in, ma
 from reviewbot.worker.trial import Failure, Run
 
 _CONTROLS = 6
+_CALL_MISMATCH = re.compile(
+    r"(?:unexpected|invalid|no) keyword|positional argument|multiple values|required |takes |invalid combination"
+)
 _NUMBERS = {"int", "ints", "size", "shape", "float"}
 
 
@@ -57,7 +61,7 @@ class Evidence:
     def domain_doubt(self) -> str:
         """Why a difference may come only from inputs that the documentation rules out."""
         variables = self.judge.plan.inputs.variables
-        if self.judge.plan.claim.form not in ("equivalent", "identity"):
+        if self.judge.plan.claim.names_one_op:
             return ""  # Two names for one op agree outside its domain too.
         for name, hint in variables.items():
             if hint.unmodelled:
@@ -217,18 +221,7 @@ def _is_unexpected(varied: Comparison, judge: Judge, remark: str) -> bool:
 
 def is_call_mismatch(failure: Failure) -> bool:
     """Whether the arguments did not fit the signature, whatever their values."""
-    phrases = (
-        "unexpected keyword",
-        "invalid keyword",
-        "positional argument",
-        "multiple values",
-        "no keyword",
-        "required ",
-        "takes ",
-    )
-    return failure.type == "TypeError" and any(
-        phrase in failure.message for phrase in (*phrases, "invalid combination")
-    )
+    return failure.type == "TypeError" and bool(_CALL_MISMATCH.search(failure.message))
 
 
 def _edges(control: Sample, *, same_op: bool) -> Iterator[Sample]:

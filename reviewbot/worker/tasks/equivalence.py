@@ -8,15 +8,14 @@ from typing import Any
 
 from reviewbot.claims.model import Equivalence
 from reviewbot.experiment import Target
-from reviewbot.finding import SEVERITY_RANK
 from reviewbot.worker.equivalence.by_code import plans_by_code
 from reviewbot.worker.equivalence.by_name import plans_by_name
 from reviewbot.worker.equivalence.by_reference import plan_by_reference
-from reviewbot.worker.equivalence.faults import Fault, missing_name, never_runs, refutation
-from reviewbot.worker.equivalence.gradients import gradient_fault
-from reviewbot.worker.equivalence.judge import Comparison, Judge
+from reviewbot.worker.equivalence.faults import missing_name, never_runs
+from reviewbot.worker.equivalence.judge import Judge
 from reviewbot.worker.equivalence.plan import Broken, Plan, Render
 from reviewbot.worker.equivalence.search import Evidence, gather_all, is_call_mismatch, on_device
+from reviewbot.worker.equivalence.verdict import Answer, broken, undecided, verdict
 from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.inputs.hints import constrained
 from reviewbot.worker.inputs.values import Array, Sample, arrays_in
@@ -26,13 +25,9 @@ from reviewbot.worker.session import Session, Undecided
 from reviewbot.worker.trial import Code
 
 _SAMPLES_BY_NAME, _SAMPLES_BY_CODE = 48, 100
-_LEAST_AGREEMENTS = 3
-_NEVER_GENERATED = (
-    r"(?i)complex|sparse|quantiz|nested|cuda|gpu|\bnan\b|\binf|empty|scalar|0-?d|bool|half|float16|training|grad"
-)
 
 
-def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str, Any]:
+def run(session: Session, target: Target, arguments: dict[str, Any]) -> Answer:
     claim = Equivalence.from_wire(arguments)
     api, namespace = Api.load(session, target)
     words = {api.name, *claim.right.called}
@@ -47,7 +42,7 @@ def run(session: Session, target: Target, arguments: dict[str, Any]) -> dict[str
     return _unless_declared(answers[0], session, target, words)
 
 
-def _decide(session: Session, claim: Equivalence, api: Api, namespace: Namespace, library: Library) -> dict[str, Any]:
+def _decide(session: Session, claim: Equivalence, api: Api, namespace: Namespace, library: Library) -> Answer:
     namespace.use_library(library)
     by_name = claim.right.is_name and (claim.left is None or claim.left.is_name)
     try:
@@ -57,8 +52,8 @@ def _decide(session: Session, claim: Equivalence, api: Api, namespace: Namespace
             plans = [plan_by_reference(claim, api, namespace)]
         else:
             plans = list(plans_by_code(claim, api, namespace, library))
-    except Broken as broken:
-        return _broken(missing_name(broken, namespace))
+    except Broken as missing:
+        return broken(missing_name(missing, namespace))
     wanted = max((_SAMPLES_BY_NAME if claim.form != "equivalent" and by_name else _SAMPLES_BY_CODE) // len(plans), 16)
     for plan in plans:
         _apply_condition(plan)
@@ -67,11 +62,11 @@ def _decide(session: Session, claim: Equivalence, api: Api, namespace: Namespace
     gathered = gather_all([Judge(plan, api, library) for plan in plans], session.settings.seed, wanted)
     if not any(evidence.right_ran for evidence in gathered):
         faults = (never_runs(evidence, session.settings.seed) for evidence in gathered)
-        return _broken(fault) if (fault := next(filter(None, faults), None)) else _undecided(_why_not_run(gathered))
+        return broken(fault) if (fault := next(filter(None, faults), None)) else undecided(_why_not_run(gathered))
     for evidence in gathered if not by_name else ():
         _blame_narrower_right(evidence)
     devices = session.devices_for(library)
-    return _verdict({d: gathered if d == "cpu" else [on_device(evidence, d) for evidence in gathered] for d in devices})
+    return verdict({d: gathered if d == "cpu" else [on_device(evidence, d) for evidence in gathered] for d in devices})
 
 
 def _apply_condition(plan: Plan) -> None:
@@ -121,61 +116,6 @@ def _blame_narrower_right(evidence: Evidence) -> None:
         )
 
 
-def _verdict(by_device: dict[str, list[Evidence]]) -> dict[str, Any]:
-    failing: list[tuple[Evidence, Comparison]] = [
-        (e, e.worst) for found in by_device.values() for e in found if e.worst
-    ]
-    failing.sort(key=lambda pair: -SEVERITY_RANK[pair[1].severity])
-    first = next(iter(by_device.values()))
-    plan = (failing[0][0] if failing else first[0]).judge.plan
-    doubt = plan.claim.doubt or plan.doubt or (plan.omitted and f"it does not say what becomes of {plan.omitted}")
-    needed = _LEAST_AGREEMENTS if any(hint.kinds or hint.guesses for hint in plan.inputs.variables.values()) else 1
-    held_on = [
-        device for device, found in by_device.items() if sum(len(evidence.agreed) for evidence in found) >= needed
-    ]
-    unclear = [
-        remark
-        for evidence in first
-        for remark, count in evidence.unclear.items()
-        if count > len(evidence.agreed) / 4 and "no values" not in remark
-    ]
-    if failing:
-        evidence, worst = failing[0]
-        doubt = doubt or evidence.domain_doubt
-        if worst.found and worst.found.extreme and not held_on and plan.claim.form not in ("equivalent", "identity"):
-            worst = replace(worst, severity="warning")  # Two names for one op that never agree: no edge explains it.
-        at_edge = worst.severity == "note" and worst.status == "differ" and "singular" not in worst.remark
-        if doubt and not at_edge:
-            return _undecided(f"the sides differ, but {doubt}")
-        if at_edge and not held_on:
-            return _undecided(f"the sides differ {worst.remark}, and no ordinary input was found")
-        if not at_edge:
-            failed_on = sorted({comparison.device for _, comparison in failing})
-            return {
-                "verdict": "refuted",
-                "devices": sorted({*held_on, *failed_on}),
-                "failed_on": failed_on,
-                "fault": refutation(evidence.judge, worst),
-            }
-    if unclear or not held_on:
-        reasons = [*unclear, *(remark for evidence in first for remark in evidence.unclear)]
-        return _undecided(next(iter(reasons), "too few inputs were found on which both sides run"))
-    if re.search(_NEVER_GENERATED, plan.claim.condition.unread):
-        return _undecided(doubt)
-    faults = (gradient_fault(evidence, held_on[0]) for evidence in first if not doubt)
-    if gradients := next(filter(None, faults), None):
-        return {"verdict": "refuted", "devices": held_on, "failed_on": held_on[:1], "fault": gradients}
-    if not failing:
-        return {"verdict": "held", "devices": held_on}
-    fault = {} if doubt else {"fault": refutation(evidence.judge, worst)}
-    return {
-        "verdict": "held",
-        "devices": held_on,
-        "reason": f"on ordinary input; the sides differ {worst.remark}",
-        **fault,
-    }
-
-
 def _why_not_run(gathered: list[Evidence]) -> str:
     for evidence in gathered:
         if evidence.right_failures:
@@ -184,7 +124,7 @@ def _why_not_run(gathered: list[Evidence]) -> str:
     return "no input was found on which it runs" + (f" ({': '.join(commonest[0])[:150]})" if commonest else "")
 
 
-def _unless_declared(answer: dict[str, Any], session: Session, target: Target, words: set[str]) -> dict[str, Any]:
+def _unless_declared(answer: Answer, session: Session, target: Target, words: set[str]) -> Answer:
     """An unbuilt tree may declare the very name or keyword that the installed build lacks."""
     fault = answer.get("fault")
     if fault and fault["name"] and fault["kind"] != "wrong-arguments":
@@ -196,12 +136,4 @@ def _unless_declared(answer: dict[str, Any], session: Session, target: Target, w
         ]
     else:
         return answer
-    return _undecided("the tree declares what the installed build lacks") if declared else answer
-
-
-def _broken(fault: Fault) -> dict[str, Any]:
-    return {"verdict": "broken", "devices": ["cpu"], "failed_on": ["cpu"], "fault": fault}
-
-
-def _undecided(reason: str) -> dict[str, Any]:
-    return {"verdict": "undecided", "reason": reason}
+    return undecided("the tree declares what the installed build lacks") if declared else answer
