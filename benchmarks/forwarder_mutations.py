@@ -168,6 +168,9 @@ def main() -> None:
         root = Path(scratch).resolve()
         copy = root / args.folder.resolve().name
         shutil.copytree(args.folder, copy, copy_function=link_or_copy, ignore=shutil.ignore_patterns(".git"))
+        # A wheel keeps its shared libraries beside the package, which does not import without them.
+        if (libraries := args.folder.resolve().with_name(f"{copy.name}.libs")).is_dir():
+            shutil.copytree(libraries, root / libraries.name, copy_function=link_or_copy)
         forwarders = forwarders_in(sorted({path for pattern in args.only for path in copy.glob(pattern)}))
         if not any(forwarder.slips for forwarder in forwarders):
             sys.exit(f"no forwarders in {args.folder}")

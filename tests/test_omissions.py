@@ -243,3 +243,12 @@ def test_python_ops_that_no_test_names(repo):
 
 def test_a_project_without_tests_is_not_asked_for_them(repo):
     assert review(repo, "untested-change", {}, {"ops.py": "def new(x):\n    return x\n"})["findings"] == []
+
+
+def test_a_removed_parameter_is_reported_once(repo):
+    source = 'def pad(x{}):\n    """Pads.\n\n    :param x: the input\n    :param mode: how\n    """\n'
+    before, after = {"ops.py": source.format(", mode")}, {"ops.py": source.format("")}
+
+    report = review(repo, "undocumented-api,signature-drift", before, after, "--static")
+
+    assert [(finding["check"], finding["line"]) for finding in report["findings"]] == [("signature-drift", 5)]

@@ -166,8 +166,9 @@ class _Delegation:
         if shorter in longer and not (self.words.op(name) and self.words.op(callee)):
             return True  # A variant, as `fit_transform` is of `transform`.
         namesake = f"{ast.unparse(self.call.func).removesuffix(callee)}{name}"
-        # To call the namesake on another path is a choice. So is a crossed pair, as in an inverse or a reflection.
-        nodes = (node for each in (definition, self.neighbour) if each for node in ast.walk(each.node))
+        # To call the namesake on another path is a choice. So is a crossed pair of methods, in an inverse or a mirror.
+        crossed = self.neighbour if definition.parent else None
+        nodes = (node for each in (definition, crossed) if each for node in ast.walk(each.node))
         if any(isinstance(node, ast.Call) and ast.unparse(node.func) == namesake for node in nodes):
             return True
         lines = self.subject.file.lines[definition.line - 1 : definition.end_line]

@@ -82,6 +82,8 @@ def _classes_of(project: Project, form: Form, value: ast.expr) -> list[Located]:
             found = _class_named(project, form.path, parameter.annotation)
         case ast.Attribute(value=ast.Name(id="self"), attr=attribute) if owner:
             found = _class_named(project, form.path, _declared_type(project, form, attribute))
+        case ast.Call() if (maker := callee_of(project, form, value)) and maker.source.node.returns:
+            found = _class_named(project, maker.path, ast.unparse(maker.source.node.returns))
         case ast.Name() | ast.Attribute():
             found = _global(project, form, dotted(value))
     return [found, *bases_of(project, *found)[0]] if found and found[1].kind == "class" else []
