@@ -4,7 +4,8 @@ The result looks whole, and the loss shows far away, where the field is next nee
 their own class from their own fields and leave out a stored constructor parameter, or pass None for it. It then builds
 an instance with that field set, calls the method and compares what the accessors return. Classes that define pickling,
 deepcopy or a pytree node are put through those round trips too. Caches, derived fields, fields that are set afterwards
-or passed on request, and losses that a comment explains are fine.
+or passed on request, and losses that a comment explains are fine. Static methods and functions count if they copy or
+join objects of the class.
 
 Bad:
 

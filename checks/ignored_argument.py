@@ -2,9 +2,9 @@
 
 The caller's choice is silently lost. In Python the function runs with two values of the parameter. An argument that
 is left out of `handle_torch_function` is lost only under a tensor subclass or a mode, so that call runs inside and
-outside `with torch.device("cpu")`. Overrides, interface members, callbacks and deprecated functions are left alone,
-as is a parameter that starts with an underscore or that a comment or the documentation calls unused. It reads Python
-and C#.
+outside `with torch.device("cpu")`. Overrides, interface members and callbacks are left alone, unless they give their
+namesake its default instead. So are deprecated functions, and a parameter that starts with an underscore or that a
+comment or the documentation calls unused. It reads Python and C#.
 
 Bad:
 

@@ -2,8 +2,10 @@
 
 Families of thin wrappers are written by copy and paste, and a slip returns plausible numbers without an error. Most
 differing names are aliases, so both ops run on the same inputs, and a forwarder is cleared if it agrees with anything
-that torch or NumPy means by its name. Also covered: an in-place name that calls the out-of-place op or the reverse,
-two arguments in each other's place, and `handle_torch_function` given another function. It reads Python and C#.
+that torch or NumPy means by its name. One that prepares its arguments also runs with its namesake in the callee's
+place. Also covered: a method that repeats its neighbour's call, an in-place name that calls the out-of-place op or the
+reverse, two arguments in each other's place, and `handle_torch_function` given another function. It reads Python and
+C#.
 
 Bad:
 
