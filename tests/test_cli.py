@@ -65,6 +65,7 @@ def test_progress_bar_is_drawn_on_a_terminal(project):
         (["--format", "sariff"], "unknown --format 'sariff'; did you mean 'sarif'?"),
         (["--sandbox", "maybe"], "choose from auto, off, require"),
         (["--stagd"], "--staged"),
+        (["--patch", "/dev/zero"], "larger than the limit of 128 MiB"),
         (["--output", "no/folder/report.json"], "folder does not exist"),
     ],
 )
@@ -124,7 +125,7 @@ def test_misspelt_command_and_suppression_suggest_the_nearest(repo):
     repo.write({"a.py": "x = 1  # reviewbot: ignore[broken-claims, house-rule]\n"})
 
     assert repo.run("chekc").stderr == "reviewbot: unknown command 'chekc'; did you mean 'check'?\n"
-    assert repo.check("--select", "broken-claim", "a.py")["warnings"] == [
+    assert repo.check(*STATIC, "a.py")["warnings"] == [
         "a.py:1: unknown check 'broken-claims' in a suppression; did you mean 'broken-claim'?"
     ]
 

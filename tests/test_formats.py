@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from dataclasses import replace
 from importlib import metadata
 
@@ -111,6 +112,7 @@ def test_annotations():
     assert lines[2].startswith("::notice ")
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="the package that carries the schema needs Python 3.11")
 def test_sarif_fits_its_schema():
     # This package is a development dependency only because it carries the OASIS schema.
     schema = json.loads(
