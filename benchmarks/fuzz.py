@@ -3,8 +3,8 @@
 python benchmarks/fuzz.py [--rounds N] [--seed N] [--only NAME,...] [--save FOLDER] [SOURCE...]
 
 Seeds come from the fixtures, and from any source files or folders that are named. Half of the rounds damage a seed in a
-few places. The others repeat one piece of it up to a few thousand characters; if that takes a while, the piece is
-repeated four times as often, which a linear parser does in four times as long. The exit status is 1 for any fault.
+few places. The others repeat one piece of it up to a few thousand characters; if that takes a while, it is timed
+with a quarter of the repeats and with four times as many, to see how the time grows. A fault gives exit status 1.
 """
 
 from __future__ import annotations
@@ -62,10 +62,10 @@ def faults_of(target: Target, rounds: int, seed: int, *, timed: bool = True) -> 
         shown = f"{before[-60:]!r} + {unit[:60]!r} * {repeats} + {after[:30]!r}" if unit else ascii(text[:200])
         try:
             seconds = _cpu_seconds(target, text, HANG_SECONDS if timed else 0)
-            if timed and unit and seconds > SUSPECT_SECONDS:
-                if seconds > GROWTH / 2 * _cpu_seconds(target, before + unit * (repeats // 4) + after, HANG_SECONDS):
-                    text = before + unit * repeats * 4 + after
-                    _cpu_seconds(target, text, max(SLOW_SECONDS, GROWTH * seconds))
+            suspect = timed and unit and seconds > SUSPECT_SECONDS
+            if suspect and seconds > GROWTH / 2 * _cpu_seconds(target, before + unit * (repeats // 4) + after, 0):
+                text = before + unit * repeats * 4 + after
+                _cpu_seconds(target, text, max(SLOW_SECONDS, GROWTH * seconds))
         except (Exception, Hang) as error:
             cause = f"{'superlinear' if isinstance(error, Hang) else type(error).__name__} at {_place_of(error)}"
             if cause not in seen:
