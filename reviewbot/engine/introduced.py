@@ -9,21 +9,28 @@ from reviewbot.change.inputs import Change
 from reviewbot.engine.driver import Results
 from reviewbot.errors import UnreadableFile
 from reviewbot.finding import SEVERITY_RANK, Finding
-from reviewbot.source.file import language_of
+from reviewbot.source.csharp import Method, csharp
+from reviewbot.source.file import is_test_file, language_of
 from reviewbot.source.lines import EVERY_LINE, Lines
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition
 from reviewbot.subject import Subject
 
 
-def _definitions(project: Project, path: str | None) -> list[Definition]:
+def _definitions(project: Project, path: str | None) -> Sequence[Definition | Method]:
     try:
+        if path and language_of(path) == "csharp" and not is_test_file(path):
+            return csharp(project, path).methods
         return project.python(path).definitions if path and language_of(path) in ("python", "stub") else []
     except UnreadableFile:
         return []
 
 
-def _innermost(project: Project, path: str, line: int) -> Definition | None:
+def _identity(definition: Definition | Method) -> str:
+    return definition.signature if isinstance(definition, Method) else definition.qualname
+
+
+def _innermost(project: Project, path: str, line: int) -> Definition | Method | None:
     return next((d for d in reversed(_definitions(project, path)) if d.line <= line <= d.end_line), None)
 
 
@@ -92,9 +99,9 @@ class Replay:
             language = language_of(file.base_path or "")
             if not file.base_path or language not in languages:
                 continue
-            if language == "python" and file.path:
-                kept = {definition.qualname for definition in _definitions(self._head, file.path)}
-                gone = [d for d in _definitions(self._base, file.base_path) if d.qualname not in kept]
+            if language in ("python", "csharp") and file.path:
+                kept = set(map(_identity, _definitions(self._head, file.path)))
+                gone = [d for d in _definitions(self._base, file.base_path) if _identity(d) not in kept]
                 removed[file.base_path] = Lines.of((d.line, d.end_line) for d in gone)
             else:
                 removed[file.base_path] = EVERY_LINE

@@ -11,9 +11,10 @@ from functools import cached_property
 from typing import Any, Literal
 
 from reviewbot.errors import UnreadableFile
-from reviewbot.source.attached import attached_docs, decorator_doc, dotted, lent_docs
+from reviewbot.source.attached import attached_docs, decorator_doc, lent_docs
 from reviewbot.source.docstring import Docstring, DocstringReader
 from reviewbot.source.file import SourceFile
+from reviewbot.syntax import dotted
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -52,7 +53,7 @@ class Definition:
     @property
     def decorators(self) -> list[str]:
         nodes = getattr(self.node, "decorator_list", [])
-        return [dotted(node.func if isinstance(node, ast.Call) else node) or "" for node in nodes]
+        return [dotted(node.func if isinstance(node, ast.Call) else node) for node in nodes]
 
     @property
     def parameters(self) -> list[str]:
