@@ -166,7 +166,7 @@ def _clause(text: str, start: int, end: int, shapes: list[Written], variables: C
         line=0,
         shapes=tuple(steps[-1]),
         firm=bool(sure and introduced and plain and not numbers_only and not HEDGE.search(tail)),
-        in_prose=sure and not ARROW.search(tail) and not _SOME_AXES.search(lead),
+        in_prose=sure and not ARROW.search(attached) and not _SOME_AXES.search(lead),
         announces=announces,
         name=name,
         before=steps[0][0] if len(steps) > 1 and len(steps[0]) == 1 else None,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from reviewbot.finding import Verdict
 from reviewbot.shapes.compare import Fit, corrected, expectation, fit
@@ -172,7 +173,8 @@ def _candidates(stated: Stated, evidence: Evidence, first: Step) -> tuple[list[V
         return list(filter(None, after)), list(filter(None, earlier)), []
     if place.inner_line:
         return [part for line, part in first.parts if line == place.inner_line][-1:], [first.result], []
-    operands = [] if stated.announces else [*first.chain, *filter(closed, first.before.values())]
+    made_from = takewhile(lambda link: not is_scalar(link), first.chain)  # What a size is read from is no operand.
+    operands = [] if stated.announces else [*made_from, *filter(closed, first.before.values())]
     if place.trailing:
         links = [link for link in first.chain[:-1] if closed(link) and stated.announces]
         return [first.result], [] if stated.firm else operands, links

@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from reviewbot.shapes.lexing import Comment
 from reviewbot.shapes.stated import Place, Stated
@@ -59,6 +59,8 @@ class Layout:
         nearby = tuple(inside[: 4 * _MOST_NEARBY])
         told = _told_by(comment.text, following) if stated.announces else None
         steps = following[told:]
+        if stated.before:  # Reading sizes only prepares the step.
+            steps = list(dropwhile(_reads_sizes, steps)) or steps
         chained = _is_chained(steps[0])
         place = Place(self._carrying_on(steps), nearby, previous, does_as_told=told is not None, chained=chained)
         # A comment that closes a paragraph or a block speaks of what came before it.
@@ -66,6 +68,9 @@ class Layout:
             not self._lines[following[0].lineno - 2].strip()
             or _indent(self._lines[comment.line - 1]) > following[0].col_offset
         )
+        if closing and stated.firm and not stated.name and comment.line == last + 1 and previous:
+            place = Place((previous,), nearby, chained=_is_chained(around))
+            return replace(stated, place=place, firm=False, announces=True)
         return replace(stated, place=place, firm=stated.firm and not closing, in_prose=stated.in_prose and not closing)
 
     def _in_signature(self, comment: Comment, stated: Stated) -> Stated | None:
@@ -100,6 +105,13 @@ def _told_by(text: str, following: list[ast.stmt]) -> int | None:
         if any(isinstance(node, ast.Attribute) and node.attr in words[:1] for node in ast.walk(statement)):
             return index
     return None
+
+
+def _reads_sizes(statement: ast.stmt) -> bool:
+    value = statement.value if isinstance(statement, ast.Assign) else statement
+    while isinstance(value, ast.Subscript | ast.Call):
+        value = value.value if isinstance(value, ast.Subscript) else value.func
+    return isinstance(value, ast.Attribute) and value.attr in ("shape", "size")
 
 
 def _is_chained(statement: ast.stmt) -> bool:

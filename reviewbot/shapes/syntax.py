@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from reviewbot.source.python import Function
 
-_NAMESPACES = ("self", "torch", "F", "functional", "np", "jnp", "einops")
+_NAMESPACES = ("self", "torch", "F", "functional", "nn", "np", "jnp", "einops")
 _MOST_RANK = 12
 
 
