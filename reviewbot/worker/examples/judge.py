@@ -12,6 +12,7 @@ from reviewbot.finding import Severity
 from reviewbot.worker.examples.run import Result
 from reviewbot.worker.examples.script import Statement
 from reviewbot.worker.namespace import Binding, Namespace
+from reviewbot.worker.session import Mishap
 
 _OF_THE_MACHINE = {"OSError", "MemoryError", "EOFError", "SystemExit", "KeyboardInterrupt", "RecursionError"}
 
@@ -52,6 +53,8 @@ class Judge:
 
     def _of_exception(self, statement: Statement, result: Result) -> Fault | str | None:
         name, step = result.raised[0], statement.step
+        if re.search(r"(?i)no space left|disk quota", result.message):
+            raise Mishap("it ran out of disk space")
         if "NameError" in result.raised and result.direct:
             return f"it is a sketch: {result.message.partition(chr(10))[0]}"
         is_own = result.direct and result.missing_module.partition(".")[0] == self._package
