@@ -7,7 +7,8 @@ import json
 import linecache
 import re
 import traceback
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import CodeType
@@ -134,6 +135,14 @@ def _run_setup(statement: str, scope: dict[str, Any]) -> None:
             scope["_elements"] = json.loads(found[0])
             statement = f"{statement[: found.start()]}_elements{statement[found.end() :]}"
     exec(_compiled(statement, "exec"), scope)
+
+
+@contextlib.contextmanager
+def as_at_a_prompt() -> Iterator[None]:
+    """The worker silences warnings, but code that a reader would run may record them and look at them."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default")
+        yield
 
 
 def message_of(error: BaseException) -> str:

@@ -18,7 +18,7 @@ from reviewbot.syntax import bound_names, parsed
 from reviewbot.worker.examples.script import Statement
 from reviewbot.worker.guard import guarded
 from reviewbot.worker.libraries import LIBRARIES, loaded
-from reviewbot.worker.trial import message_of
+from reviewbot.worker.trial import as_at_a_prompt, message_of
 
 _FILENAME = "<example>"
 _MOST_PRINTED = 60_000
@@ -70,7 +70,8 @@ class Run:
             if library.random_state() is not None:
                 library.seed(seed)
         self._states = _generator_states()
-        return [self._step(statement) for statement in statements]
+        with as_at_a_prompt():
+            return [self._step(statement) for statement in statements]
 
     def _step(self, statement: Statement) -> Result:
         reads = statement.reads | {link for name in statement.reads for link in self._links.get(name, ())}

@@ -9,6 +9,7 @@ from typing import Any
 
 from reviewbot.worker.forked import can_fork, in_child
 from reviewbot.worker.session import Session
+from reviewbot.worker.trial import as_at_a_prompt
 
 
 def prepare(session: Session, arguments: dict[str, Any]) -> None:
@@ -35,7 +36,8 @@ def run(session: Session, target: None, arguments: dict[str, Any]) -> dict[str, 
 
 def _raised(source: str) -> str:
     try:
-        exec(compile(source, "<reproducer>", "exec", dont_inherit=True), {"__name__": "__main__"})
+        with as_at_a_prompt():
+            exec(compile(source, "<reproducer>", "exec", dont_inherit=True), {"__name__": "__main__"})
     except BaseException as error:
         return type(error).__name__
     return ""
