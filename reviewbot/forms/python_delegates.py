@@ -28,7 +28,7 @@ from reviewbot.forms.redispatch import names_in
 from reviewbot.forms.resolve import accepts, bases_of, callee_of, member_behind, member_of
 from reviewbot.source.python import Definition, Function
 from reviewbot.subject import Subject
-from reviewbot.syntax import dotted
+from reviewbot.syntax import dotted, last_name
 
 _CONTAINERS = (dict, list, set)
 _OTHER_NAME = re.compile(r"(?i)\b(?:alias|synonym|deprecated|compatib)")
@@ -171,6 +171,8 @@ class _Delegation:
         nodes = (node for each in (definition, crossed) if each for node in ast.walk(each.node))
         if any(isinstance(node, ast.Call) and ast.unparse(node.func) == namesake for node in nodes):
             return True
+        if any(isinstance(n, ast.Return) and n.value and last_name(n.value) == name for n in ast.walk(definition.node)):
+            return True
         lines = self.subject.file.lines[definition.line - 1 : definition.end_line]
         said = " ".join([self._summary, *(line.partition("#")[2] for line in lines)])
         is_alias = _OTHER_NAME.search(self._summary) and f".{name}" not in self._summary
@@ -202,13 +204,20 @@ class _Delegation:
             if not is_own and not re.search(rf"[( ]{re.escape(text)}[,)]", model):
                 return False
         passed = names_in(self.call)
+        # With a default of its own it is a special case of its neighbour, as `fft2` is of `fftn`.
+        general = form_of(self.subject.project, self.subject.path, self.neighbour)
+        for own in (parameter for parameter in self.form.parameters if parameter.name in passed):
+            if (other := general.parameter(own.name)) and own.default not in (None, other.default):
+                return False
         for step in statements_of(self.definition.node):
             # Under a condition, assigning to a parameter only brings it into its usual form.
             normalised = self.definition.parameters if isinstance(step, ast.If) else ()
             if passed & _assigned(step) - {*normalised} and ast.unparse(step) not in model:
                 return False
-        # `other.lt(self)` is a way to say `self.gt(other)`.
-        return not (self.forward.on and self.forward.on.parameter and "self" in map(dotted, values))
+        # In another order, the arguments make another op: `sub(b, a)` is `rsub`, and `other.lt(self)` is `gt`.
+        order, operands = self.definition.parameters, map(dotted, [self._receiver or self.call, *self.call.args])
+        places = [order.index(name) for name in operands if name in order]
+        return places == sorted(places) or self._makes_neighbours_call()
 
     def _has_namesake(self, receiver: str) -> bool:
         """For a receiver of unknown type, as far as the names tell."""

@@ -54,6 +54,9 @@ def losses_of(cls: Class, in_base: Callable[[], Class | None], *, inherited: boo
             doubtful = _may_be_meant(rebuild, field, keepers, changed=is_new or was_kept)
             # With no sign that the field belongs, a method that sets others one by one has made its choice.
             doubtful |= not expected and bool(rebuild.flow.set_attributes)
+            # Where two ways to join both do without the field, the whole has no use for it.
+            joins = {r.method for r in rebuilds if field in lost[r] and _is_join(r)}
+            doubtful |= _is_join(rebuild) and len(joins) > 1 and not (is_new or was_kept)
             needs_proof = not expected or rebuild.builds_base or rebuild.owner is not cls
             if key not in found or found[key].doubtful > doubtful:
                 is_partial = sum(other.method is rebuild.method for other in rebuilds) > 1
@@ -79,8 +82,12 @@ def _lost_by(rebuild: Rebuild) -> Iterator[Field]:
 
 def _keeps_contents(rebuild: Rebuild) -> bool:
     """Whether the result holds what the objects held, in another arrangement."""
-    kinds = ["rearranging-methods", *["combining-methods"] * bool(rebuild.flow.operands)]
-    return any(is_listed(rebuild.cls.project, kind, rebuild.method.name) for kind in kinds)
+    rearranges = is_listed(rebuild.cls.project, "rearranging-methods", rebuild.method.name)
+    return rearranges or (bool(rebuild.flow.operands) and _is_join(rebuild))
+
+
+def _is_join(rebuild: Rebuild) -> bool:
+    return is_listed(rebuild.cls.project, "combining-methods", rebuild.method.name)
 
 
 def _may_be_meant(rebuild: Rebuild, field: Field, keepers: Sequence[Rebuild], *, changed: bool) -> bool:
@@ -95,7 +102,7 @@ def _may_be_meant(rebuild: Rebuild, field: Field, keepers: Sequence[Rebuild], *,
         return False
     if is_listed(project, "content-facts", field.name):
         return True
-    if is_listed(project, "combining-methods", name) and is_listed(project, "naming-parameters", field.name):
+    if _is_join(rebuild) and is_listed(project, "naming-parameters", field.name):
         return True  # Several objects have no one name.
     if changed or _keeps_contents(rebuild):
         return False
