@@ -70,13 +70,12 @@ def test_three_shards_merged_equal_one_run(repo, tmp_path):
 
 def test_a_check_of_all_files_at_once_runs_in_exactly_one_shard():
     subjects = [Subject(None, f"{name}.py", None, None) for name in "abcde"]
-    checks = [Check(name, "", frozenset(), False, lambda subject: [subject.path], lambda _: []) for name in "vwxy"]
+    checks = [Check(name, "", frozenset(), False, True, None, lambda _: []) for name in "vwxy"]
 
-    shares = [check for index in (1, 2, 3) for check in Shard((index, 3), subjects, checks).checks]
+    shards = [Shard((index, 3), subjects, checks) for index in (1, 2, 3)]
 
-    assert sorted(check.name for check in shares if check.check_review) == list("vwxy")
-    seen = [path for check in shares if check.name == "v" for subject in subjects for path in check.check_file(subject)]
-    assert sorted(seen) == [subject.path for subject in subjects]
+    assert sorted(check.name for shard in shards for check in shard.checks if check.check_review) == list("vwxy")
+    assert sorted(subject.path for shard in shards for subject in shard.subjects) == [s.path for s in subjects]
 
 
 def test_a_baseline_hides_known_findings_and_sheds_fixed_ones(repo):
