@@ -155,6 +155,7 @@ def _clause(text: str, start: int, end: int, shapes: list[Written], variables: C
     partial = len(steps) == 1 and _FROM_PRODUCT.search(lead)
     plain = _PLAIN_TAIL.match(tail) and not ARROW.search(tail) and not re.search(r"\bor\b|,.*[)\]]", tail)
     numbers_only = not any(axis.names or shape.cued for shape in steps[-1] for axis in shape.axes)
+    acronym = not (introduced or shapes[-1].separator)  # As in "the CLS token".
     sure = (
         not partial
         and set(joints) <= {"or", "|", "/", "=", "=="}
@@ -166,7 +167,7 @@ def _clause(text: str, start: int, end: int, shapes: list[Written], variables: C
         line=0,
         shapes=tuple(steps[-1]),
         firm=bool(sure and introduced and plain and not numbers_only and not HEDGE.search(tail)),
-        in_prose=sure and not ARROW.search(attached) and not _SOME_AXES.search(lead),
+        in_prose=sure and not acronym and not ARROW.search(attached) and not _SOME_AXES.search(lead),
         announces=announces,
         name=name,
         before=steps[0][0] if len(steps) > 1 and len(steps[0]) == 1 else None,

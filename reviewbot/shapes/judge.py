@@ -159,7 +159,7 @@ def _has_number_for_variable(found: Fit) -> bool:
 
 
 def _candidates(stated: Stated, evidence: Evidence, first: Step) -> tuple[list[Value], list[Value], list[Value]]:
-    """The values that the comment most likely describes, those that they are made from, and others around it."""
+    """The values that the comment most likely describes, those before and after them, and others around it."""
     place = stated.place
     assert place
     likely = [evidence.steps.get(line) for line in place.likely]
@@ -183,7 +183,8 @@ def _candidates(stated: Stated, evidence: Evidence, first: Step) -> tuple[list[V
     results = [step.result if step else Opaque() for step in likely]
     if place.does_as_told and closed(first.result):
         results = [value for value in results if closed(value)]
-    return results, operands, others
+    later = [step.result for line in place.later if (step := evidence.steps.get(line)) and closed(step.result)]
+    return results, [*operands, *later], others
 
 
 def _reversal(stated: Stated, step: Step, evidence: Evidence) -> Judgement | None:

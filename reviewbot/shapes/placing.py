@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import dropwhile, pairwise
+from itertools import pairwise
 
 from reviewbot.shapes.lexing import Comment
 from reviewbot.shapes.stated import Place, Stated
@@ -59,10 +59,9 @@ class Layout:
         nearby = tuple(inside[: 4 * _MOST_NEARBY])
         told = _told_by(comment.text, following) if stated.announces else None
         steps = following[told:]
-        if stated.before:  # Reading sizes only prepares the step.
-            steps = list(dropwhile(_reads_sizes, steps)) or steps
         chained = _is_chained(steps[0])
-        place = Place(self._carrying_on(steps), nearby, previous, does_as_told=told is not None, chained=chained)
+        likely, later = self._carrying_on(steps)
+        place = Place(likely, nearby, previous, later, does_as_told=told is not None, chained=chained)
         # A comment that closes a paragraph or a block speaks of what came before it.
         closing = (
             not self._lines[following[0].lineno - 2].strip()
@@ -79,17 +78,20 @@ class Layout:
             return None
         return replace(stated, role="argument", name=here[0])
 
-    def _carrying_on(self, following: list[ast.stmt]) -> tuple[int, ...]:
-        kept, made = [following[0].lineno], names_in(following[0], ast.Store)
+    def _carrying_on(self, following: list[ast.stmt]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The statements that work on the first one's result: in its paragraph, and after it."""
+        likely, made = [following[0].lineno], names_in(following[0], ast.Store)
+        later: list[int] = []
+        kept = likely
         for above, statement in pairwise(following):
             if statement.lineno > (above.end_lineno or 0) + 1:
-                break
+                kept = later
             if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Subscript):
                 continue  # It fills a part, and leaves the shape as it is.
             if made & names_in(statement, ast.Load) or not made:
                 kept.append(statement.lineno)
                 made |= names_in(statement, ast.Store)
-        return tuple(kept)
+        return tuple(likely), tuple(later)
 
 
 def _indent(line: str) -> int:
@@ -105,13 +107,6 @@ def _told_by(text: str, following: list[ast.stmt]) -> int | None:
         if any(isinstance(node, ast.Attribute) and node.attr in words[:1] for node in ast.walk(statement)):
             return index
     return None
-
-
-def _reads_sizes(statement: ast.stmt) -> bool:
-    value = statement.value if isinstance(statement, ast.Assign) else statement
-    while isinstance(value, ast.Subscript | ast.Call):
-        value = value.value if isinstance(value, ast.Subscript) else value.func
-    return isinstance(value, ast.Attribute) and value.attr in ("shape", "size")
 
 
 def _is_chained(statement: ast.stmt) -> bool:

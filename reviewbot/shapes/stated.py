@@ -31,6 +31,8 @@ class Place:
     nearby: tuple[int, ...] = ()
     previous: int = 0
     """The statement before it."""
+    later: tuple[int, ...] = ()
+    """Those that carry on with the result after a blank line."""
     trailing: bool = False
     inner_line: int = 0
     """For a comment inside a statement of several lines: the line of the part that it stands by."""
