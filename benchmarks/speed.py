@@ -21,7 +21,7 @@ from pathlib import Path
 SITE = Path(find_spec("torch").origin).parent.parent  # type: ignore[union-attr, arg-type]
 SLICE = "nn linalg fft special distributions functional.py _tensor.py _tensor_docs.py _torch_docs.py"
 SLICE_PATHS = [f"torch/{name}" for name in SLICE.split()]
-REVIEW = [sys.executable, "-m", "reviewbot", "check", "--fail-on", "never", "--python", sys.executable]
+REVIEW = [sys.executable, "-m", "reviewbot", "check", "--verbose", "--fail-on", "never", "--python", sys.executable]
 CLAIM = '''import torch
 
 
@@ -37,15 +37,16 @@ class Cost:
     cpu: float
 
 
-def timed(command: list[str], folder: Path, repeat: int) -> Cost:
+def timed(command: list[str], folder: Path, repeat: int, prepare: Callable[[], None] = lambda: None) -> Cost:
     """The best of some runs."""
     costs = []
     for _ in range(repeat):
+        prepare()
         before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        if done.returncode > 1:
-            sys.exit(done.stderr)
+        if done.returncode > 1 or "internal error" in done.stdout:
+            sys.exit(done.stderr or "the review had an internal error")
         costs.append(Cost(time.perf_counter() - start, sum(after[:2]) - sum(before[:2])))
     return Cost(min(cost.wall for cost in costs), min(cost.cpu for cost in costs))
 
@@ -87,15 +88,22 @@ def rows(scratch: Path, repeat: int) -> Iterator[tuple[str, Callable[[], str]]]:
         )
         if not pydoclint:
             return "not measured: pydoclint is not installed"
-        peer = timed([pydoclint, "--quiet", "--style=google", *SLICE_PATHS], SITE, 1).cpu
-        cold, warm = (timed([*REVIEW, "--static", *SLICE_PATHS], SITE, 1).cpu for _ in range(2))
+        peer = timed([pydoclint, "--quiet", "--style=google", *SLICE_PATHS], SITE, repeat).cpu
+        command = [*REVIEW, "--static", *SLICE_PATHS]
+        cold = timed(command, SITE, repeat, prepare=lambda: shutil.rmtree(scratch / "cache", ignore_errors=True)).cpu
+        warm = timed(command, SITE, repeat).cpu
         return f"{cold / peer:.2f} x pydoclint's CPU time ({cold:.1f} s, {peer:.1f} s); warm: {warm / cold:.2f} of cold"
 
     def whole() -> str:
-        cost = timed([*REVIEW, "--static", "--no-cache", "torch"], SITE, 1)
-        lines = sum(path.read_bytes().count(b"\n") for path in (SITE / "torch").rglob("*.py"))
+        def per_thousand_lines(paths: list[str]) -> str:
+            files = [file for path in paths for file in [SITE / path, *(SITE / path).rglob("*.py")] if file.is_file()]
+            lines = sum(file.read_bytes().count(b"\n") for file in files)
+            cpu = timed([*REVIEW, "--static", "--no-cache", *paths], SITE, 1).cpu
+            return f"{cpu:.0f} s of CPU for {lines:,} lines, {1e6 * cpu / lines:.0f} ms for a thousand"
+
+        costs = [per_thousand_lines(paths) for paths in (SLICE_PATHS, ["torch"])]
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
-        return f"{cost.cpu:.0f} s of CPU for {lines:,} lines of Python; at most {peak} MiB in any process so far"
+        return f"{costs[1]} (the slice: {costs[0]}); at most {peak} MiB in any process so far"
 
     claims = ["--select", "broken-claim,false-equivalence"]
     yield "static, one hunk in torch/nn/functional.py", one_hunk

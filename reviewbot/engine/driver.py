@@ -58,14 +58,16 @@ class Driver:
         """`share` is the part of the review's subjects that is checked file by file."""
         for index, subject in enumerate(share):
             self._progress("files", index, len(share))
-            if own := [check for check in checks if language_of(subject.path) in check.languages]:
-                self._review_file(own, replace(subject, project=subject.project.view(), options=review.options), cache)
+            if fitting := [check for check in checks if language_of(subject.path) in check.languages]:
+                viewed = replace(subject, project=subject.project.view(), options=review.options)
+                self._review_file(fitting, viewed, cache)
             while self._pool.has_outcome():
                 self._deliver()
         if cache:
             cache.flush()
         for check in checks:
-            subjects = [subject for subject in review.subjects if language_of(subject.path) in check.languages]
+            own = (subject for subject in review.subjects if language_of(subject.path) in check.languages)
+            subjects = [replace(subject, options=review.options) for subject in own]
             if check.check_review and subjects:
                 self._call(check.name, check.check_review, replace(review, subjects=subjects), "")
         while self._waiting:
