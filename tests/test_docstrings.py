@@ -81,6 +81,7 @@ def test_parameters_in_each_markup(doc):
         ("Equivalent to ``g(x)`` when ``dim > 0``.", "this is equivalent to g(x) with dim > 0"),
         ("This function is equivalent to NumPy's flip function.", "this is equivalent to numpy.flip"),
         ("f(x, 0) is equivalent to g(x).", "f(x, 0) is equivalent to g(x)"),
+        ("Same as ``g(x)\n- 1``.", "this is equivalent to g(x) - 1"),
         ("``f(x)`` and ``g(x)`` are equivalent.", "f(x) is equivalent to g(x)"),
         ("``y = f(x)`` should be replaced with::\n\n    y = g(x)", "y = f(x) can be replaced with y = g(x)"),
     ],

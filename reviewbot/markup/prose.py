@@ -93,7 +93,9 @@ def _paragraphs(doc: str, sections: Sections) -> list[_Paragraph]:
             current = None
             continue
         index += 1
-        prefix = _DIRECTIVE.match(row.text) or _MARKER.match(row.text)
+        # Code that is wrapped before a `+`, `-` or `*` starts no list item.
+        in_code = current and row.text.count("``") % 2 and rows[index - 2].text.count("``") % 2
+        prefix = None if in_code else _DIRECTIVE.match(row.text) or _MARKER.match(row.text)
         if row.start in titles:
             current, start = None, titles[row.start].body
         elif prefix or start in entries or row.text.startswith(":param") or re.match(r"[\w.]+ : ", row.text):
