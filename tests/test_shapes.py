@@ -128,7 +128,8 @@ def test_inferred_shapes_are_those_of_the_real_ops(expression):
 
 
 def test_knowledge_names_layers_that_torch_has():
-    assert [name for name in WORDS.layers if not hasattr(torch.nn, name)] == []
+    # `Buffer` came with torch 2.5.
+    assert {name for name in WORDS.layers if not hasattr(torch.nn, name)} <= {"Buffer"}
 
 
 def test_sizes_cancel():
