@@ -29,11 +29,12 @@ from typing import Any
 from reviewbot.experiment import Experiment, Outcome, Probe
 from reviewbot.finding import Claim, Finding, Observed, Severity
 from reviewbot.forms.bindings import Bindings
-from reviewbot.forms.model import Form, listed
+from reviewbot.forms.model import Form
 from reviewbot.forms.python import callee_name
 from reviewbot.forms.redispatch import Redispatch, redispatches
 from reviewbot.forms.unused import Unused, is_excused, unused_in_binding, unused_in_python
 from reviewbot.subject import Result, Subject
+from reviewbot.wording import listed_code
 
 CHECK = "ignored-argument"
 LANGUAGES = ["python", "csharp"]
@@ -69,7 +70,7 @@ def _unused(unused: Unused, severity: Severity, **evidence: Any) -> Finding:
     elif taker:
         message += f" `{taker.title}` takes it, and is called without it."
     if taker:
-        evidence["related"] = (taker.related(f"takes {listed([name])}"),)
+        evidence["related"] = (taker.related(f"takes {listed_code([name])}"),)
     return form.finding(CHECK, "unused-parameter", severity, name, message, highlight=name, **evidence)
 
 

@@ -11,14 +11,15 @@ from typing import Any
 
 from reviewbot.finding import Finding
 from reviewbot.forms.defaults import UNKNOWN, differ, value_of
-from reviewbot.forms.model import Form, listed
-from reviewbot.forms.python import form_of, is_overload, is_plain, is_public
+from reviewbot.forms.model import Form
+from reviewbot.forms.python import form_of, is_plain, is_public
 from reviewbot.forms.reference import declared_reference
 from reviewbot.markup.sections import Entry
 from reviewbot.markup.signatures import Parameter, signature_lines
 from reviewbot.source.docstring import Docstring
 from reviewbot.source.python import Definition, Function
 from reviewbot.subject import Subject
+from reviewbot.wording import listed_code
 
 CHECK = "signature-drift"
 _STATED_DEFAULT = re.compile(
@@ -67,7 +68,7 @@ def documented_in(subject: Subject) -> Iterator[Documented]:
         if definition.doc_node is None or not (doc := definition.doc):
             continue
         function = module.find(f"{definition.qualname}.__init__") if definition.kind == "class" else definition
-        real = function and isinstance(function.node, Function) and not is_overload(function)
+        real = function and isinstance(function.node, Function) and not function.is_overload
         yield Documented(subject, definition, doc, function if real else None)
 
 
@@ -91,7 +92,7 @@ def unknown_in_line(parameters: tuple[Parameter, ...], line: int, documented: Do
     if form and is_plain(documented.subject.project, form.source) and not (form.has_stars(1) or form.has_stars(2)):
         names = [p.name for p in parameters if p.default is not None and not form.parameter(p.name)]
         if names:
-            message = f"The signature line shows {listed(names)}, which `{form.title}` does not have."
+            message = f"The signature line shows {listed_code(names)}, which `{form.title}` does not have."
             yield documented.finding("unknown-parameter", line, " ".join(names), message)
 
 
@@ -105,7 +106,9 @@ def default_drift(documented: Documented) -> Iterator[Finding]:
         real = _real_defaults(documented, name)
         if name in done or not real or not all(differ(value_of(default), value_of(other)) for other in real):
             continue
-        if documented.form and _is_placeholder(documented.form, name, real[0]):
+        if _is_abbreviation(real[0], default, documented.doc) or (
+            documented.form and _is_placeholder(documented.form, name, real[0])
+        ):
             continue
         done.add(name)
         file = documented.subject.file
@@ -124,6 +127,18 @@ def _real_defaults(documented: Documented, name: str) -> list[str]:
     reference = declared_reference(documented.subject.project, symbol) if symbol.startswith("torch.") else None
     return (
         [p.default for schema in reference.schemas for p in schema if p.name == name and p.default] if reference else []
+    )
+
+
+def _is_abbreviation(real: str, stated: str, doc: Docstring) -> bool:
+    """`'low'` for `'lowpass'`, where the docstring does not offer the short word as a choice of its own."""
+    short, long = value_of(real), value_of(stated)
+    if not (isinstance(short, str) and isinstance(long, str) and short and long.startswith(short)):
+        return False
+    return not any(
+        f"{quote}{short}{quote}" in entry.type + entry.description
+        for entry in doc.sections.parameters
+        for quote in "'\"`"
     )
 
 
@@ -173,7 +188,8 @@ def stale_entries(documented: Documented) -> Iterator[Finding]:
         if entry.description and ":" in documented.doc.text[entry.start : entry.end]
     ]
     stale = [entry for entry in entries if entry.name not in known and not _is_prose(entry)]
-    if not stale or len(stale) * 2 > len(entries) or not is_plain(documented.subject.project, form.source):
+    fits = len(entries) - len(stale) >= min(len(stale), 3)
+    if not stale or not fits or not is_plain(documented.subject.project, form.source):
         return
     if "._" in documented.subject.symbol(definition):
         return
@@ -189,7 +205,7 @@ def stale_entries(documented: Documented) -> Iterator[Finding]:
     if stale:
         names = [entry.name for entry in stale]
         title = replace(form, name=definition.name, owner=definition.qualname.rpartition(".")[0]).title
-        message = f"The docstring describes {listed(names)}, which `{title}` does not take."
+        message = f"The docstring describes {listed_code(names)}, which `{title}` does not take."
         line = documented.doc.line_at(stale[0].start)
         yield documented.finding("stale-parameter", line, " ".join(names), message, highlight=names[0])
 

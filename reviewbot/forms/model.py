@@ -129,8 +129,3 @@ class Form:
 def vocabulary(project: Project) -> Vocabulary:
     """For `Project.model`."""
     return Vocabulary(project.knowledge)
-
-
-def listed(names: list[str]) -> str:
-    quoted = [f"`{name}`" for name in names]
-    return " and ".join([", ".join(quoted[:-1]), quoted[-1]]) if len(quoted) > 1 else quoted[0]

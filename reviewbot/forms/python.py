@@ -64,10 +64,6 @@ def is_public(definition: Definition) -> bool:
     return not any(part[0] == "_" and not part.endswith("__") for part in definition.qualname.split("."))
 
 
-def is_overload(definition: Definition) -> bool:
-    return any(name.rpartition(".")[2] == "overload" for name in definition.decorators)
-
-
 def is_plain(project: Project, definition: Definition) -> bool:
     """Whether its decorators leave it what its source says."""
     return all(name.rpartition(".")[2] in project.knowledge["plain-decorators"] for name in definition.decorators)

@@ -9,10 +9,10 @@ from typing import Any
 from reviewbot.experiment import Experiment, Probe
 from reviewbot.finding import Claim, Finding, Observed, Related, Severity
 from reviewbot.forms.documented import CHECK, Documented, agrees_with_definition, unknown_in_line
-from reviewbot.forms.model import listed
 from reviewbot.markup.signatures import Parameter
 from reviewbot.source.lines import EVERY_LINE
 from reviewbot.subject import Subject
+from reviewbot.wording import listed_code
 
 _FIRST = "first-keyword"
 _WORDING: dict[str, tuple[Severity, str]] = {
@@ -58,7 +58,7 @@ class SignatureCall:
         first, claim = faults[0], self.claim
         names = [name for fault in faults for name in fault["names"]]
         severity, wording = _WORDING[first["kind"]]
-        message = "The signature line " + wording.format(names=listed(names), op=claim.symbol)
+        message = "The signature line " + wording.format(names=listed_code(names), op=claim.symbol)
         return Finding(
             check=CHECK,
             kind=first["kind"],

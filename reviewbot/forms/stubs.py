@@ -7,11 +7,13 @@ from collections.abc import Iterator
 
 from reviewbot.finding import Finding, Severity
 from reviewbot.forms.defaults import differ, value_of
-from reviewbot.forms.model import Form, listed
-from reviewbot.forms.python import form_of, is_overload, is_plain, module_at
+from reviewbot.forms.model import Form
+from reviewbot.forms.python import form_of, is_plain, module_at
+from reviewbot.markup.signatures import Parameter
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition, Function
 from reviewbot.subject import Subject
+from reviewbot.wording import listed_code
 
 CHECK = "signature-drift"
 
@@ -29,8 +31,8 @@ def declaration_drift(subject: Subject) -> Iterator[Finding]:
     functions = _by_name(project, source)
     for home in [*stubs, *[source] * (path == source)]:
         for qualname, declared in (functions if home == source else _by_name(project, home)).items():
-            real = [definition for definition in functions.get(qualname, []) if not is_overload(definition)]
-            declared = [d for d in declared if home != source or is_overload(d)]
+            real = [definition for definition in functions.get(qualname, []) if not definition.is_overload]
+            declared = [d for d in declared if home != source or d.is_overload]
             own = declared if path != source else functions.get(qualname, [])
             if len(real) != 1 or not declared or not any(subject.touched.overlaps(d.line, d.end_line) for d in own):
                 continue
@@ -52,7 +54,7 @@ def _compare(declared: list[Form], real: Form, *, is_stub: bool) -> Iterator[Fin
     related = (real.related("the implementation"),)
     reported = set()
     for form in (form for form in declared if form.role == real.role):
-        for kind, severity, names, problem in _disagreements(form, real, alone=len(declared) == 1):
+        for kind, severity, names, problem in _disagreements(form, real, declared):
             if (kind, *names) not in reported:
                 reported.add((kind, *names))
                 message = f"{what} of `{real.title}` {problem}."
@@ -61,7 +63,7 @@ def _compare(declared: list[Form], real: Form, *, is_stub: bool) -> Iterator[Fin
         missing = [name for name in _undeclared(declared, real) if name[0] != "_"]
         if missing:
             whole = "The stub of `{}` lacks {}" if len(declared) == 1 else "No overload of `{}` has {}"
-            message = whole.format(real.title, listed(missing)) + ", so a type checker rejects a valid call."
+            message = whole.format(real.title, listed_code(missing)) + ", so a type checker rejects a valid call."
             level: Severity = "warning" if is_stub and real.public else "note"
             yield declared[0].finding(CHECK, "stub-lacks-parameter", level, " ".join(missing), message, related=related)
 
@@ -78,7 +80,15 @@ def _undeclared(declared: list[Form], real: Form) -> Iterator[str]:
             yield parameter.name
 
 
-def _disagreements(form: Form, real: Form, *, alone: bool) -> Iterator[tuple[str, Severity, list[str], str]]:
+def _is_shadowed(form: Form, real: Parameter, declared: list[Form]) -> bool:
+    """`flag: Literal[True] = True` is harmless after an overload with the real default, which a checker tries first."""
+    own = form.parameter(real.name)
+    earlier = (other.parameter(real.name) for other in declared if other.line < form.line)
+    return bool(own and "Literal[" in own.annotation) and any(p and p.default == real.default for p in earlier)
+
+
+def _disagreements(form: Form, real: Form, declared: list[Form]) -> Iterator[tuple[str, Severity, list[str], str]]:
+    alone = len(declared) == 1
     named = [p for p in form.parameters if not (p.stars or p.positional_only)]
     unknown = [p for p in named if not real.parameter(p.name)]
     if unknown and not real.has_stars(2):
@@ -87,14 +97,14 @@ def _disagreements(form: Form, real: Form, *, alone: bool) -> Iterator[tuple[str
         names = [p.name for p in unknown]
         if by_position:
             minor = real.has_stars(1) or unknown == form.positional[:1] or not alone or real.name.startswith("_")
-            problem = f"names {listed(names)}, which the implementation takes by position but not as a keyword"
+            problem = f"names {listed_code(names)}, which the implementation takes by position but not as a keyword"
             yield "stub-keyword-rejected", "note" if minor else "warning", names, problem
         else:
             yield (
                 "stub-unknown-parameter",
                 "warning",
                 names,
-                f"has {listed(names)}, which the implementation does not take",
+                f"has {listed_code(names)}, which the implementation does not take",
             )
     for parameter in named:
         other, name = real.parameter(parameter.name), parameter.name
@@ -114,7 +124,7 @@ def _disagreements(form: Form, real: Form, *, alone: bool) -> Iterator[tuple[str
                 [name],
                 f"requires `{name}`, which is optional in the implementation",
             )
-        elif differ(value_of(parameter.default), value_of(other.default)):
+        elif differ(value_of(parameter.default), value_of(other.default)) and not _is_shadowed(form, other, declared):
             problem = f"gives `{name}` the default `{parameter.default}`, but the real one is `{other.default}`"
             yield "stub-default-differs", "warning", [name], problem
     if not real.has_stars(1):

@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 
 from reviewbot.forms.bindings import Bindings, plain_type
 from reviewbot.forms.defaults import sources_differ
-from reviewbot.forms.model import RECEIVER, Form, listed
+from reviewbot.forms.model import RECEIVER, Form
 from reviewbot.forms.names import key
 from reviewbot.forms.python import callee_name, form_of, forwarding_call, is_plain, is_public
 from reviewbot.forms.resolve import callee_of, unsupplied
 from reviewbot.markup.signatures import Parameter
 from reviewbot.source.python import Function
 from reviewbot.subject import Subject
+from reviewbot.wording import listed_code
 
 _SEQUENCE = re.compile(r"^(?:(?:ReadOnly)?Span|IEnumerable|I(?:ReadOnly)?List)<(.+)>$")
 
@@ -115,17 +116,17 @@ def _uncovered(forms: list[Form], twins: list[Form]) -> Iterator[Gap]:
             elif names := [p.name for p in theirs[len(own_parameters(nearest)) :] if key(p.name) not in taken]:
                 yield _lacking(nearest, twin, names)
     if untaken:
-        message = f"`{forms[0].title}` has no overload for {listed([*untaken])}, which `{twins[0].title}` takes."
+        message = f"`{forms[0].title}` has no overload for {listed_code([*untaken])}, which `{twins[0].title}` takes."
         yield Gap("twin-lacks-type", forms[0], [*untaken.values()][-1], tuple(untaken), message)
 
 
 def _stricter(form: Form, twin: Form, names: list[str]) -> Gap:
-    message = f"`{form.title}` requires {listed(names)}, which `{twin.title}` lets the caller leave out."
+    message = f"`{form.title}` requires {listed_code(names)}, which `{twin.title}` lets the caller leave out."
     return Gap("twin-optional-differs", form, twin, tuple(names), message)
 
 
 def _lacking(form: Form, twin: Form, names: list[str]) -> Gap:
-    message = f"`{form.title}` lacks {listed(names)}, which `{twin.title}` takes."
+    message = f"`{form.title}` lacks {listed_code(names)}, which `{twin.title}` takes."
     return Gap("twin-lacks-parameter", form, twin, tuple(names), message)
 
 

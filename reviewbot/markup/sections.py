@@ -170,10 +170,11 @@ def _add_fields(text: str, rows: list[Row], sections: list[Section], entries: li
         kind = "returns" if field[1].startswith(("ret", "rtype")) else "other" if "raise" in field[1] else "parameters"
         sections.append(Section(kind, start, field.start(3), end))
         if kind == "parameters" and field[1] != "type":
-            inline, _, name = field[2].strip().rpartition(" ")
-            entries.append(
-                Entry(name.strip("*\\"), inline or types.get(name, ""), " ".join(field[3].split()), start, end)
-            )
+            # A colon too many, as in ":param: x: ...", leaves the name at the head of the description.
+            head, _, description = (field[2], "", field[3]) if field[2].strip() else field[3].partition(":")
+            inline, _, name = head.strip().rpartition(" ")
+            if (name := name.strip("*\\`")) and (description or field[2].strip()):
+                entries.append(Entry(name, inline or types.get(name, ""), " ".join(description.split()), start, end))
 
 
 def closing_bracket(text: str, start: int) -> int | None:

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from reviewbot.finding import Finding, Related
-from reviewbot.omissions.names import listing
 from reviewbot.source.project import Project
+from reviewbot.wording import listed
 
 _MOST_RELATED = 50
 
@@ -40,7 +40,7 @@ def _entry(check: str, gaps: Sequence[Gap], opening: str) -> Finding:
     labels = defaultdict(list)
     for gap in gaps:
         labels[gap.heading].append(f"`{gap.label}`")
-    sentences = [f"{heading}: {listing(list(dict.fromkeys(names)))}." for heading, names in labels.items()]
+    sentences = [f"{heading}: {listed(list(dict.fromkeys(names)))}." for heading, names in labels.items()]
     first = gaps[0]
     return Finding(
         check=check,

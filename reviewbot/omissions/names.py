@@ -16,11 +16,3 @@ def is_listed(project: Project, key: str, name: str) -> bool:
 @cache
 def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
-
-
-def listing(names: list[str], most: int = 6) -> str:
-    """a, b and c."""
-    shown = names[:most]
-    if len(names) > most:
-        shown.append(f"{len(names) - most} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

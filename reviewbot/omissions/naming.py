@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from reviewbot.errors import UnreadableFile
 from reviewbot.omissions.entries import Gap
 from reviewbot.omissions.names import is_listed
-from reviewbot.omissions.surface import PythonApi, Surface, is_overload
+from reviewbot.omissions.surface import PythonApi, Surface
 from reviewbot.source.csharp import Method
 from reviewbot.source.file import is_test_file
 from reviewbot.source.project import Project
@@ -70,7 +70,7 @@ def _python_ops(apis: list[PythonApi]) -> Iterator[_Op]:
         if api.before is not None:
             was = [d for d in api.base.python(api.before[0]).definitions if d.qualname == definition.qualname]
             now = [d for d in project.python(path).definitions if d.qualname == definition.qualname]
-            if not 0 < sum(map(is_overload, was)) < sum(map(is_overload, now)):
+            if not 0 < sum(d.is_overload for d in was) < sum(d.is_overload for d in now):
                 continue
         elif definition.parent in new or not _is_op(api):
             continue

@@ -162,14 +162,8 @@ def is_published(project: Project, path: str) -> bool:
     return not (hidden or is_test_file(path) or name in ("setup.py", "noxfile.py", "__main__.py"))
 
 
-def is_overload(definition: Definition) -> bool:
-    return any(name.endswith("overload") for name in definition.decorators)
-
-
 def _main(every: list[Definition]) -> Definition:
-    plain = [
-        d for d in every if not is_overload(d) and not any(n.endswith(("setter", "deleter")) for n in d.decorators)
-    ]
+    plain = [d for d in every if not d.is_overload and not any(n.endswith(("setter", "deleter")) for n in d.decorators)]
     return (plain or every)[-1]
 
 

@@ -11,9 +11,10 @@ from reviewbot.experiment import Experiment, Outcome, Probe
 from reviewbot.finding import SEVERITY_RANK, Claim, Finding, Fix, Observed, Related, Severity, Verdict
 from reviewbot.omissions.classes import Class, Field
 from reviewbot.omissions.losses import Loss
-from reviewbot.omissions.names import is_listed, listing
+from reviewbot.omissions.names import is_listed
 from reviewbot.omissions.trips import Trip
 from reviewbot.subject import Subject
+from reviewbot.wording import listed
 
 CHECK = "dropped-state"
 ADDED_ATTRIBUTES = "attributes that users add"
@@ -176,7 +177,7 @@ def _finding(judged: list[tuple[Suspect, Outcome, Severity]]) -> Finding:
     suspects = [first, *(suspect for suspect, _, _ in judged if suspect is not first)]
     operations = list(dict.fromkeys(suspect.operation for suspect in suspects))
     fields = dict.fromkeys(each.field if each.field == ADDED_ATTRIBUTES else f"`{each.field}`" for each in suspects)
-    message = f"{listing(operations, 20)} {'lose' if operations[1:] else 'loses'} {listing(list(fields))}."
+    message = f"{listed(operations, 20)} {'lose' if operations[1:] else 'loses'} {listed(list(fields))}."
     message = message[0].upper() + message[1:]
     if first.detail and len(suspects) == 1:
         message += f" {first.detail}."

@@ -87,7 +87,10 @@ def _described(
     text = doc.text[start : min(end, start + LONGEST_TEXT)]
     if in_section:  # Formulas for the sizes follow.
         text = re.split(r"\n\n|\bwhere\b(?![^\n]*\bor\b)", text)[0]
-    shapes = [s for s in shapes_in(text, words) if in_section or s.cued or (len(s.axes) > 1 and s.separator)]
+    written = shapes_in(text, words)
+    shapes = [s for s in written if in_section or s.cued or (len(s.axes) > 1 and s.separator)]
+    if shapes:  # Beside a plain shape, `(n,)` is one too: "(n,) or (n, k)".
+        shapes = [s for s in written if s in shapes or text[s.start : s.end].endswith(",)")]
     if not name and re.search(r"\bscalar\b", text, re.IGNORECASE) and (shapes or in_section):
         shapes.append(replace(_SCALAR, start=len(text)))
     if not shapes:

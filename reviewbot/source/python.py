@@ -56,6 +56,10 @@ class Definition:
         return [dotted(node.func if isinstance(node, ast.Call) else node) for node in nodes]
 
     @property
+    def is_overload(self) -> bool:
+        return any(name.endswith("overload") for name in self.decorators)
+
+    @property
     def parameters(self) -> list[str]:
         """A function's parameter names; for a class, those of `__init__`."""
         members = self.node.body if isinstance(self.node, ast.ClassDef) else [self.node]
