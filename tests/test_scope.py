@@ -52,6 +52,10 @@ def test_dropped_import_touches_no_other_importer(repo):
     assert touched(repo, user, CORE.replace("from typing import Union", "")) == []
 
 
+def test_caller_saved_as_utf_16_is_found(repo):
+    assert touched(repo, "from pkg import scale\ndef f(x):\n    return scale(x)\n".encode("utf-16")) == ["f"]
+
+
 def test_unchanged_test_is_no_caller(repo):
     assert touched(repo, "from pkg import scale\ndef test_f():\n    scale(1)\n", path="tests/test_core.py") == []
 

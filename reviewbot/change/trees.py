@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import re
 from abc import ABC, abstractmethod
@@ -10,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from reviewbot.change.git import Git
-from reviewbot.errors import UnreadableFile
+from reviewbot.errors import ReviewError, UnreadableFile
 
 _NOT_SOURCE = {"__pycache__", "node_modules"}
 _MOST_BYTES_KEPT = 64 * 2**20
@@ -42,6 +43,8 @@ class Tree(ABC):
         wanted = set(encoded)
 
         def holds(data: bytes) -> bool:
+            if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                data = data.decode("utf-16", "replace").encode()
             if len(patterns) > 40:
                 return not wanted.isdisjoint(re.findall(rb"[\w\x80-\xff]+", data))
             return any(word in data and (not word.isascii() or pattern.search(data)) for word, pattern in patterns)
@@ -53,8 +56,11 @@ class Tree(ABC):
         """A folder from which the tree can be imported: `scratch`, filled, unless it has one already."""
         for path, data in self.read_all(sorted(self.paths())):
             target = scratch / path
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(data)
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(data)
+            except OSError as error:
+                raise ReviewError(f"a revision cannot be exported to {scratch.parent}: {error.strerror}") from None
         scratch.mkdir(exist_ok=True)
         return scratch
 
