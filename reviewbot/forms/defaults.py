@@ -50,7 +50,11 @@ def differ(first: object, second: object) -> bool:
         return first != second and (
             max(abs(first), abs(second)) > 1e300 or not math.isclose(first, second, rel_tol=1e-6)
         )
-    return isinstance(first, str) and isinstance(second, str) and first.lower() != second.lower()
+    return isinstance(first, str) and isinstance(second, str) and _spelling(first) != _spelling(second)
+
+
+def _spelling(text: str) -> str:
+    return text.lower().removeprefix("./").removesuffix("/")
 
 
 def member_of(source: str | None) -> tuple[str, str] | None:
