@@ -15,7 +15,7 @@ from reviewbot.source.lines import Lines
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition, PythonModule
 
-MOST_CALLER_FILES = 300
+MOST_CALLER_FILES = 500
 _WORD = re.compile(r"\w+")
 
 
