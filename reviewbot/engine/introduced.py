@@ -89,7 +89,8 @@ class Replay:
         around = [_innermost(self._head, path, line) for line in places]
         if not around or None in around:
             return EVERY_LINE
-        names = {definition.qualname for definition in around if definition}
+        starts = {definition.line for definition in around if definition}  # In C#, one line can hold several.
+        names = {d.qualname for d in _definitions(self._head, path) if d.line in starts}
         return Lines.of((d.line, d.end_line) for d in _definitions(self._base, base_path) if d.qualname in names)
 
     def _removed_code(self, languages: set[str | None]) -> dict[str, Lines]:
@@ -111,7 +112,7 @@ class Replay:
         same_file = before.path == self._base_paths.get(now.path, now.path)
         if same_file and before.symbol != now.symbol:  # The public name follows the module's name and its exports.
             was, it_is = _innermost(self._base, before.path, before.line), _innermost(self._head, now.path, now.line)
-            return bool(was and it_is and was.qualname == it_is.qualname)
+            return bool(was and it_is and _identity(was) == _identity(it_is))
         return same_file
 
     def _moved(self, before: Finding, now: Finding) -> bool:
