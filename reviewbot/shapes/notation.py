@@ -28,7 +28,10 @@ _CUE = re.compile(
     r"\b(?:shape[sd]?|size[sd]?|dimensions?)\b(?: of| is| as| be)?[\s:=`*$\"']*(?:math:`|torch.Size\()?$", re.I
 )
 _TYPE_BEFORE = re.compile(r"(?:Tensor|[Aa]rray|[Ss]hape|Size\()$")
-_PROSE = re.compile(r"\b(?:the|an?|is|are|as|in|on|to|for|with|and|not|if|see|but|by|from|e\.g|i\.e|we|it|no)\b[ .]")
+_PROSE = re.compile(
+    r"\b(?:the|an?|is|are|as|in|on|to|for|with|and|not|if|see|but|by|from|e\.g|i\.e|we|it|no)\b[ .]"
+    r"|\b\w (?:order(?:ing)?|format|layout|indexing)$"
+)
 _TWO_WORDS = re.compile(r"[a-z]{2} [a-z]{2}")
 _NUMBERED = re.compile(r"([A-Za-z])\d+(?:, ?\1\d+)+")  # `B0, B1, B2` are the items along one axis.
 _REWRITES = [
