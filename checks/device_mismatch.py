@@ -23,8 +23,9 @@ Good:
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from reviewbot.claims.outcomes import claim_from
@@ -67,12 +68,15 @@ def check_file(subject: Subject) -> Iterator[Probe]:
         if not _is_op(subject, definition, source):
             continue
         op = _Op(subject.path, definition.node.lineno, definition.end_line, subject.target(definition))
+        is_self_contained = partial(_is_self_contained, "" if definition.documents else source, knowledge)
         if not definition.documents and placement.is_suspect(definition):
-            suspects.append(op)
+            suspects += [op] if is_self_contained() else []
         else:
             branches = not definition.documents and any(word in source for word in knowledge["device-words"])
             edited = not whole and subject.changed.overlaps(definition.line, definition.end_line)
-            yield _run_if_gpu(op, wanted=branches or not whole, listed=edited and not definition.documents)
+            yield _run_if_gpu(
+                op, is_self_contained, wanted=branches or not whole, listed=edited and not definition.documents
+            )
     if suspects:
         yield _run(suspects)
 
@@ -80,18 +84,24 @@ def check_file(subject: Subject) -> Iterator[Probe]:
 def _is_op(subject: Subject, definition: Definition, source: str) -> bool:
     if definition.documents:
         return definition.documents.startswith("torch.") and "Tensor" in source
-    if not takes_tensors(definition, source) or re.search(r"\._(?!_call__)", subject.symbol(definition)):
-        return False
+    return takes_tensors(definition, source) and not re.search(r"\._(?!_call__)", subject.symbol(definition))
+
+
+def _is_self_contained(source: str, knowledge: Mapping[str, Any]) -> bool:
+    """Slow, so it is asked only of an op that would run or be listed."""
     body = source.rpartition('"""')[2]
-    return not any(re.search(pattern, body) for pattern in subject.project.knowledge["example-outside"])
+    return not any(re.search(pattern, body) for pattern in knowledge["example-outside"])
 
 
-def _run_if_gpu(op: _Op, *, wanted: bool, listed: bool) -> Probe:
+def _run_if_gpu(op: _Op, is_self_contained: Callable[[], bool], *, wanted: bool, listed: bool) -> Probe:
     """Only real numbers could show a fault in it. Of a whole library, that is for those who name the device."""
     gpu = yield Experiment("gpu", arguments={"reviews_torch": op.target.module.partition(".")[0] == "torch"})
-    if gpu.data.get("named") or (wanted and gpu.data.get("present")):
+    runs = gpu.data.get("named") or (wanted and gpu.data.get("present"))
+    if not ((runs or listed) and is_self_contained()):
+        return []
+    if runs:
         return (yield from _run([op]))
-    return [op.claim(Outcome(undecided=gpu.undecided or "CUDA was not verified: no GPU is in use"))] * listed
+    return [op.claim(Outcome(undecided=gpu.undecided or "CUDA was not verified: no GPU is in use"))]
 
 
 def _run(ops: list[_Op]) -> Probe:

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 _KINDS = {
     "parameters": "args|arguments|parameters|params|keyword args|keyword arguments|other parameters|kwargs|inputs?",
@@ -75,8 +75,7 @@ def _around(parts: Sequence[_Part], offset: int) -> _Part | None:
     return parts[index - 1] if index and offset < parts[index - 1].end else None
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """One line of a docstring."""
 
     start: int

@@ -33,7 +33,9 @@ class SignatureLine:
 def signature_lines(doc: str, name: str) -> Iterator[SignatureLine]:
     """The lines that open the docstring, and further forms under `.. function::` or `.. method::`."""
     done = 0
-    for opening in _OPENING.finditer(doc) if f"{name}(" in doc else ():
+    has_directives = "function::" in doc or "method::" in doc
+    may_have_lines = f"{name}(" in (doc if has_directives else doc.lstrip().partition("\n")[0])
+    for opening in _OPENING.finditer(doc) if may_have_lines else ():
         close = closing_bracket(doc, opening.end()) if f".{opening[2]}".endswith(f".{name}") else None
         if close is None or not (opening[1] or not doc[done : opening.start()].strip()):
             continue

@@ -50,6 +50,8 @@ class Store:
         self._listings: dict[str, str] = {}
 
     def get(self, name: str) -> Any:
+        if not os.path.exists(self._path):
+            return None
         key = digest(self._context, name)
         with self._database() as database:
             if database is None:
