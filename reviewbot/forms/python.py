@@ -131,7 +131,7 @@ def _is_guard(statement: ast.stmt) -> bool:
 
 def _parameters(given: ast.arguments) -> Iterator[Parameter]:
     def parameter(node: ast.arg, default: ast.expr | None, keyword: bool = False, stars: int = 0) -> Parameter:
-        annotation = ast.unparse(node.annotation) if node.annotation else ""
+        annotation = dotted(node.annotation) or ast.unparse(node.annotation) if node.annotation else ""
         # Stubs older than the `/` syntax mark positional-only parameters with two underscores.
         by_position = node in given.posonlyargs or node.arg.startswith("__")
         return Parameter(node.arg, ast.unparse(default) if default else None, annotation, keyword, by_position, stars)

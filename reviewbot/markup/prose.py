@@ -110,7 +110,7 @@ def _paragraphs(doc: str, sections: Sections) -> list[_Paragraph]:
             lead = (intro[-300:] if intro.endswith(":") else last.lead) if last and listed else ""
             current = _Paragraph(start, row.end, row.indent, lead)
             paragraphs.append(current)
-        if re.search(r"\) *->[^.]*$|^\w+\(.*\)$", row.text) and len(paragraphs) == 1:
+        if len(paragraphs) == 1 and re.search(r"\) *->[^.]*$|^\w+\(.*\)$", row.text):
             current = None  # A signature line is not the start of the sentence below it.
     return paragraphs
 

@@ -21,6 +21,7 @@ Piece = tuple[str, int]
 _LITERAL = re.compile(r"([rRuU]?)('''|\"\"\"|'|\")(.*)\2", re.DOTALL)
 _FIELD = re.compile(r"\{\{|\}\}|\{(\w*)(?!\w)[^{}]*\}")
 _ESCAPE = re.compile(r"""\\(?:[\n\\'"abfnrtv]|[0-7]{1,3}|x\w\w|u\w{4}|U\w{8}|N\{[^}]+\})""")
+_ROW = re.compile(r"[^\n]*\n|[^\n]+")
 _TEXT_METHODS = ("strip", "lstrip", "rstrip", "dedent", "cleandoc")
 _MAX_TEXT = 2**20
 _LEAST_COST = 20
@@ -182,7 +183,7 @@ def _dedent(pieces: list[Piece]) -> list[Piece]:
     result: list[Piece] = []
     to_strip = _MAX_TEXT
     for text, line in pieces:
-        for part in re.findall(r"[^\n]*\n|[^\n]+", text.replace("\t", "    ")):
+        for part in _ROW.findall(text.replace("\t", "    ")):
             cut = min(to_strip, len(part) - len(part.lstrip(" ")))
             to_strip = margin if part.endswith("\n") else to_strip - cut if cut == len(part) else 0
             result.append((part[cut:], line))

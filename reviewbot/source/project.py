@@ -122,14 +122,14 @@ class Project:
             start += 1
         return "/".join(folders[:start]), ".".join([*folders[start:], *tail]) or stem
 
-    def _bindings(self, path: str) -> tuple[frozenset[str], Mapping[str, str]]:
-        """The top-level names that a file defines, and those that it imports."""
+    def _bindings(self, path: str) -> tuple[frozenset[str], Mapping[str, str], list[str]]:
+        """The top-level names that a file defines, those that it imports, and the modules of its star imports."""
         try:
             module = self.python(path)
         except UnreadableFile:
-            return frozenset(), {}
+            return frozenset(), {}, []
         defined = {d.qualname for d in module.definitions if d.parent is None and not d.documents}
-        return frozenset(defined), module.imports
+        return frozenset(defined), module.imports, [origin for key, origin in module.imports.items() if key[0] == "*"]
 
     def _origin(
         self, root: str, module: str, name: str, seen: set[tuple[str, str]], home: str | None = None
@@ -141,14 +141,14 @@ class Project:
         path = self.path_of(root, module)
         if path and (module, name) not in seen and self.model(Project._may_bind, path, name, kept=4096):
             seen.add((module, name))
-            defined, imports = self.model(Project._bindings, path)
+            defined, imports, stars = self.model(Project._bindings, path)
             if name in defined:
                 return path, name
             if name in imports:
                 owner, _, original = imports[name].rpartition(".")
                 if found := self._origin(root, owner, original, seen, home):
                     return found
-            for origin in (origin for key, origin in imports.items() if key.startswith("*")):
+            for origin in stars:
                 near = home is None or f"{home}.".startswith(f"{origin}.") or _package(origin) == _package(home)
                 if near and (found := self._origin(root, origin, name, seen, home)):
                     return found
