@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 from abc import ABC, abstractmethod
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from reviewbot.change.git import Git
 from reviewbot.errors import ReviewError, UnreadableFile
+from reviewbot.source.encoding import encoding_of
 
 _NOT_SOURCE = {"__pycache__", "node_modules"}
 _MOST_BYTES_KEPT = 64 * 2**20
@@ -43,7 +43,7 @@ class Tree(ABC):
         wanted = set(encoded)
 
         def holds(data: bytes) -> bool:
-            if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            if encoding_of(data) == "utf-16":
                 data = data.decode("utf-16", "replace").encode()
             if len(patterns) > 40:
                 return not wanted.isdisjoint(re.findall(rb"[\w\x80-\xff]+", data))

@@ -7,6 +7,7 @@ import posixpath
 import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,7 @@ def _name(subject: Subject) -> str:
     return repr((subject.path, subject.touched, subject.changed, subject.base_path))
 
 
+@cache
 def _own_code() -> list[str]:
     """Differs for any other build of reviewbot or of its parsers, a checkout that is being edited included."""
     walk = os.walk(Path(__file__).parent.parent, followlinks=True)

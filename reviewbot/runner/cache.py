@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import glob
-import hashlib
 import os
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from reviewbot.digest import digest
 from reviewbot.runner.launch import Workspace, base_environment
-from reviewbot.runner.store import Store, digest
+from reviewbot.runner.store import Store
 
 _LARGEST_HASHED = 2**20
 
@@ -56,7 +56,7 @@ def state_of(path: str, *, by_content: bool = False) -> str:
             return digest(*sorted(name for name in os.listdir(path) if name != "__pycache__" and name[0] != "."))
         status = os.stat(path)
         if by_content and status.st_size <= _LARGEST_HASHED and os.path.isfile(path):
-            return hashlib.sha256(Path(path).read_bytes()).hexdigest()[:32]
+            return digest(Path(path).read_bytes())
         return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     except (OSError, ValueError):
         return "absent"

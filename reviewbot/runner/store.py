@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import os
 import sqlite3
@@ -13,6 +12,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from reviewbot.digest import digest
 
 _KEPT_SECONDS = 14 * 86400
 _VERSIONS_TRIED = 4
@@ -30,10 +31,6 @@ def cache_folder() -> Path:
     if given := os.environ.get("REVIEWBOT_CACHE_DIR"):
         return Path(given)
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "reviewbot")
-
-
-def digest(*texts: str) -> str:
-    return hashlib.sha256("\0".join(texts).encode(errors="backslashreplace")).hexdigest()[:32]
 
 
 class Store:
@@ -80,6 +77,7 @@ class Store:
         now = time.time()
         with self._database() as database:
             if database:
+                database.executescript(_SCHEMA)
                 database.executemany("REPLACE INTO facts VALUES (?, ?, ?)", [(*row, now) for row in listings.items()])
                 database.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", [(*row, now) for row in entries])
                 for table in ("entries", "facts"):
@@ -102,13 +100,10 @@ class Store:
         try:
             with contextlib.suppress(OSError, sqlite3.OperationalError):
                 self._path.parent.mkdir(parents=True, exist_ok=True)
-                opened = sqlite3.connect(self._path, timeout=5)
-                with contextlib.suppress(sqlite3.DatabaseError):
-                    opened.executescript(_SCHEMA)
-                database = opened
+                database = sqlite3.connect(self._path, timeout=5)
             yield database
         except sqlite3.OperationalError:
-            pass  # Locked, read-only or out of space.
+            pass  # Locked, read-only, out of space, or without tables yet.
         except (sqlite3.DatabaseError, ValueError, TypeError):
             with contextlib.suppress(OSError):
                 self._path.unlink()

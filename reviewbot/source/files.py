@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Protocol
 
+from reviewbot.digest import digest
 from reviewbot.errors import UnreadableFile
 
 
@@ -88,5 +88,5 @@ class WatchedFiles:
         return self._answers.get(question, "")
 
     def _note(self, kind: str, subject: str, answer: Any) -> None:
-        data = answer if isinstance(answer, bytes) else ascii(answer).encode()
-        self._answers[f"{kind} {subject}"] = "unread" if answer is None else hashlib.sha256(data).hexdigest()[:32]
+        data = answer if isinstance(answer, bytes) else ascii(answer)
+        self._answers[f"{kind} {subject}"] = "unread" if answer is None else digest(data)
