@@ -22,6 +22,7 @@ Good:
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -53,34 +54,42 @@ def check_file(subject: Subject) -> Iterator[Probe]:
     whole, knowledge = subject.changed == EVERY_LINE, subject.project.knowledge
     placement = Placement(subject.project, subject.path, follow_imports=not whole)
     suspects, launching = [], kernel_ops(subject.project, subject.path)
-    for definition in subject.definitions():
-        if re.search(r"(?:^|\.)_(?!_call__)", definition.qualname):
-            continue
+    for definition in _candidates(subject):
         source = subject.file.excerpt(definition.line, definition.end_line)
-        if not _is_op(subject, definition, source) or definition in launching:
+        is_op = _is_op(subject, definition, source)
+        if definition in launching or not (is_op or subject.edits):
             continue
         claim, request = subject.claim(NAME, definition, CLAIM), CompareDevices(subject.target(definition))
         is_self_contained = partial(_is_self_contained, "" if definition.documents else source, knowledge)
         if not definition.documents and placement.is_suspect(definition):
-            suspects += [(claim, request)] if is_self_contained() else []
-        else:
+            suspects += [(claim, request)] if is_self_contained() and not placement.is_exempt(definition) else []
+        elif is_op:
             branches = not definition.documents and any(word in source for word in knowledge["device-words"])
-            edited = not whole and subject.changed.overlaps(definition.line, definition.end_line)
-            yield _run_if_gpu(
-                claim,
-                request,
-                is_self_contained,
-                wanted=branches or not whole,
-                listed=edited and not definition.documents,
-            )
+            listed = not (whole or definition.documents)
+            yield _run_if_gpu(claim, request, is_self_contained, wanted=branches or not whole, listed=listed)
     if suspects:
         yield _run(suspects)
+
+
+def _candidates(subject: Subject) -> Iterator[Definition]:
+    """On a change, a helper is reached through its callers, so those need no turn of their own."""
+    if subject.edits is None:
+        return subject.definitions()
+    edited = list(subject.callables())
+    used = {each.parent for each in edited if each.name in ("forward", "__call__")}
+    own = (each for each in edited if each.name != "__init__" or each.parent not in used)
+    return itertools.chain((each for each in subject.definitions() if each.documents), own)
 
 
 def _is_op(subject: Subject, definition: Definition, source: str) -> bool:
     if definition.documents:
         return definition.documents.startswith("torch.") and "Tensor" in source
-    return takes_tensors(definition, source) and not re.search(r"\._(?!_call__)", subject.symbol(definition))
+    is_private = re.compile(r"(?:^|\.)_(?!_call__)").search
+    return (
+        not is_private(definition.qualname)
+        and takes_tensors(definition, source)
+        and not is_private(subject.symbol(definition))
+    )
 
 
 def _is_self_contained(source: str, knowledge: Mapping[str, Any]) -> bool:

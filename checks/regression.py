@@ -66,7 +66,7 @@ def _compare(subject: Subject, definition: Definition, edit: Edit, before: Targe
     )
     on_base = replace(on_head, target=before, counterpart=now, revision="base")
     # The revision that is asked finds the cases. Only base can show a call that head no longer takes.
-    first, second = (on_base, on_head) if edit.loses_parameters else (on_head, on_base)
+    first, second = (on_base, on_head) if edit.lost_parameters else (on_head, on_base)
     verdict = yield from first
     if isinstance(verdict, Undecided) and verdict.reason.why in (
         Calling.NO_CALL,

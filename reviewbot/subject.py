@@ -30,7 +30,7 @@ class Edit:
     qualname: str
     lines: Lines
     before: Target | None
-    loses_parameters: bool = False
+    lost_parameters: tuple[str, ...] = ()
     through: tuple[Edit, ...] = ()
     """Those of the same file that it answers for, such as the kernels that it launches."""
 

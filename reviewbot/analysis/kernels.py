@@ -23,8 +23,11 @@ def is_custom_op(module: PythonModule, definition: Definition) -> bool:
 
 def kernel_ops(project: Project, path: str) -> list[Definition]:
     """The outermost functions of a file that lead to a launch."""
-    module = project.readable(path) if "triton" in project.text(path) else None
-    if not module:
+    return project.model(_kernel_ops, path, kept=4) if "triton" in project.text(path) else []
+
+
+def _kernel_ops(project: Project, path: str) -> list[Definition]:
+    if not (module := project.readable(path)):
         return []
     launched = {last_name(node.value) for node in _launches(module.tree)}
     return ops_reaching(module, {name for name in launched if _names_a_kernel(project, path, name)})
@@ -55,7 +58,7 @@ def ops_served_by(module: PythonModule, definition: Definition) -> list[Definiti
     return list(filter(None, (module.find(owner.rpartition(".")[0]) for owner in owners)))
 
 
-def bound_names(project: Project, path: str) -> Iterator[str]:
+def exported_names(project: Project, path: str) -> Iterator[str]:
     """The names under which Python calls the functions of a native file."""
     defined = set(re.findall(r"(?m)^[\w:<>*& ]+?\b(\w+)\([^;{]*\)\s*\{", project.text(path)))
     for other in [path, *project.mentioning(defined, "cpp")]:

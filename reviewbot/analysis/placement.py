@@ -13,6 +13,10 @@ from reviewbot.text.syntax import dotted, last_name
 
 _MOVES = ("to", "cuda", "type_as", "register_buffer", "Parameter")
 _DEEPEST = 2
+_REFUSES_CUDA = re.compile(
+    r"""if (?:[\w.]+\.is_cuda|not [\w.]+\.is_cpu|[\w.]+\.type (?:!= .cpu.|== .cuda.)):\s+raise\b"""
+    r"""|assert (?:not [\w.]+\.is_cuda|[\w.]+\.is_cpu|[\w.]+\.type == .cpu.)(?:,|\n)"""
+)
 
 
 def takes_tensors(definition: Definition, source: str) -> bool:
@@ -55,6 +59,25 @@ class Placement:
                 or (depth < _DEEPEST and any(self._helpers_are_suspect(nodes, owner, depth + 1)))
             )
         return self._known[key]
+
+    def is_exempt(self, definition: Definition) -> bool:
+        """It serves code that refuses CUDA, or it is a step of a method that first moves the object's tensors."""
+        siblings = self._module.members(definition.parent) if definition.parent else ()
+        callers = (text for text in map(self._module.source, siblings) if f"self.{definition.name}(" in text)
+        is_prepared = any(re.search(r"(self\.\w+) = \1\.(?:to|type_as)\(", text) for text in callers)
+        return is_prepared or definition.qualname.partition(".")[0] in self._for_the_cpu
+
+    @cached_property
+    def _for_the_cpu(self) -> set[str]:
+        """The top-level definitions that refuse CUDA tensors, and those that nothing else in the file uses."""
+        module = self._module
+        tops = module.members(None) if _REFUSES_CUDA.search(module.file.text) else ()
+        found = {top.name for top in tops if _REFUSES_CUDA.search(module.source(top))}
+        words = {top.name: module.words(top) for top in tops}
+        users = {top.name: {name for name in words if top.name in words[name]} - {top.name} for top in tops}
+        while more := {name for name, using in users.items() if using and using <= found} - found:
+            found |= more
+        return found
 
     @cached_property
     def _names_a_factory(self) -> bool:

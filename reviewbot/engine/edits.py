@@ -27,7 +27,7 @@ def edits_of(head: Project, path: str, base: Project, base_path: str | None) -> 
             reads = (node for node in ast.walk(definition.node) if isinstance(node, ast.Name | ast.Attribute))
             lines = Lines.of((node.lineno,) * 2 for node in reads if _spelling(node, definition) in altered)
         if lines:
-            lost = found is not None and not set(found[1].parameters) <= set(definition.parameters)
+            lost = tuple(name for name in found[1].parameters if name not in definition.parameters) if found else ()
             yield Edit(definition.qualname, lines, found and target_of(base, *found), lost)
 
 

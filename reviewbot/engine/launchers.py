@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from reviewbot.analysis.kernels import bound_names, kernel_ops, lines_naming, ops_reaching, ops_served_by
+from reviewbot.analysis.kernels import exported_names, kernel_ops, lines_naming, ops_reaching, ops_served_by
 from reviewbot.change.inputs import ChangedFile
 from reviewbot.source.file import language_of
 from reviewbot.source.lines import Lines
@@ -53,7 +53,7 @@ def _extended(subject: Subject, base: Project, kernels: Collection[str]) -> Subj
 def callers_of_native(files: Sequence[ChangedFile], head: Project) -> Iterator[tuple[str, Definition, Edit]]:
     """Base has no build of its own to compare with, so each counts as new."""
     native = [file.path for file in files if file.path and language_of(file.path) == "cpp"]
-    names = {name for path in native for name in bound_names(head, path)}
+    names = {name for path in native for name in exported_names(head, path)}
     for path in filter(is_library_code, head.mentioning(names, "python")):
         module = head.readable(path)
         for definition in module.definitions if module else ():

@@ -15,10 +15,16 @@ from reviewbot.runner.crew import Seat
 from reviewbot.runner.process import GiveUp, WorkerLost
 
 
-def ask_with_peer(own: Seat, peer: Seat, request: Request[Any], give_up: GiveUp, key: str) -> Reply:
+def importing_only(request: Request[Any]) -> RunProgram:
+    """What the peer of a request can do before it is asked for anything."""
     assert isinstance(request, About) and request.peer and request.counterpart
     target = request.counterpart
-    idle = RunProgram(target, place=Place(target.root, target.module), revision=request.peer)
+    return RunProgram(target, place=Place(target.root, target.module), revision=request.peer)
+
+
+def ask_with_peer(own: Seat, peer: Seat, request: Request[Any], give_up: GiveUp, key: str) -> Reply:
+    idle = importing_only(request)
+    target = idle.target
     was_cut_short = False
 
     def relay(asked: Request[Any]) -> Any:

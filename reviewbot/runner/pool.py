@@ -24,7 +24,7 @@ from reviewbot.protocol.wire import decode
 from reviewbot.runner.cache import OutcomeCache
 from reviewbot.runner.crew import Crew
 from reviewbot.runner.launch import Workspace
-from reviewbot.runner.peer import ask_with_peer
+from reviewbot.runner.peer import ask_with_peer, importing_only
 from reviewbot.runner.sandbox import NoSandbox
 
 _BACKLOG_PER_WORKER = 12  # Another worker pays for its imports only when this much is waiting.
@@ -58,6 +58,7 @@ class Pool:
         self._done: queue.SimpleQueue[tuple[Request[Any], Reply | Exception]] = queue.SimpleQueue()
         self._order = itertools.count()
         self._closed = False
+        self._warming: threading.Thread | None = None
         self._lock = threading.Lock()
         self._followers: dict[Hashable, list[_Queued]] = {}
         """The requests that wait for the worker of an earlier one, with which they share work."""
@@ -73,7 +74,7 @@ class Pool:
         threads = [(revision, thread) for revision, started in self._threads.items() for thread in started]
         for revision, _thread in threads:
             self._waiting[revision].put(_Queued((-math.inf,), next(self._order), None))
-        for _revision, thread in threads:
+        for thread in [*(thread for _, thread in threads), *filter(None, [self._warming])]:
             thread.join()
         for crew in self._crews.values():
             for seat in crew.seats:
@@ -100,6 +101,9 @@ class Pool:
         for crew in crews:
             crew.grow_to(len(threads) + is_short_handed)
         waiting.put(job)
+        if request.peer and self._most_workers > 1 and not self._warming:
+            self._warming = threading.Thread(target=self._warm, args=[importing_only(request)], daemon=True)
+            self._warming.start()
         if is_short_handed:
             threads.append(threading.Thread(target=self._serve, args=[waiting], daemon=True))
             threads[-1].start()
@@ -141,6 +145,11 @@ class Pool:
         if self.no_sandbox:
             return NotRun.NO_SANDBOX()
         return NotRun.STOPPED() if self._closed else None
+
+    def _warm(self, request: Request[Any]) -> None:
+        """Base imports the project while head does. What goes wrong here does so again when an answer is wanted."""
+        with contextlib.suppress(Exception):
+            self._reply(request, partial(self._give_up, self._deadline), "")
 
     def _serve(self, waiting: queue.PriorityQueue[_Queued]) -> None:
         job: _Queued | None = waiting.get()

@@ -33,6 +33,8 @@ class Step:
 
     standing: Standing
     variation: Variation | None = None
+    is_visible: bool = False
+    """The call and the shapes of its arrays show it, so it needs no words."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,8 @@ class Case:
     control: Case | None = None
     """The case from which the last change was made."""
 
-    def varying(self, words: str, standing: Standing, **changes: Any) -> Case:
-        changes["step"], standing = Step(standing), min(self.standing, standing)
+    def varying(self, words: str, standing: Standing, *, is_visible: bool = False, **changes: Any) -> Case:
+        changes["step"], standing = Step(standing, is_visible=is_visible), min(self.standing, standing)
         return replace(self, standing=standing, varied=(*self.varied, words), control=self, **changes)
 
     def having(self, sample: Sample) -> Case:
@@ -155,6 +157,15 @@ class Case:
             source = inputs.written(invocation, self.sample) + source.removeprefix(name)
         source += inputs.reading.removeprefix(inputs.receiver).replace(".", ", then .", 1)
         return source if len(source) <= 140 else f"{source[:137]}..."
+
+    @property
+    def circumstances(self) -> str:
+        """The shapes of its first arrays and whatever else sets it apart, in words that fit after the call."""
+        case, words = self, list[str]()
+        while case.control and case.step:
+            words += [] if case.step.is_visible or case.option != case.control.option else [case.varied[-1]]
+            case = case.control
+        return " ".join(["on " + ", ".join(str(array.shape) for array in self.arrays[:3]), *words[::-1]])
 
     def __str__(self) -> str:
         shapes = [f"{name} {value.shape}" for name, value in self.sample.items() if isinstance(value, Array)]

@@ -8,13 +8,14 @@ import unittest.mock
 
 torch = None
 NEEDS = ("contextlib", "unittest.mock", "torch")
-POISONS = (13.0, -float("inf"))
+POISONS = (13.0, "-inf")
 """The first wins a maximum and keeps a result finite. The second wins a minimum, and shows when multiplied by zero."""
-POISON_SOURCES = ("13.0", "-torch.inf")
 
 
 @contextlib.contextmanager
 def poisoned_empty(poison):
+    poison = float(poison)
+
     def filling(make):
         def filled(*args, **kwargs):
             tensor = make(*args, **kwargs)

@@ -34,6 +34,7 @@ def around_launches(launch):
 
 def poisoned_margins(poison, must_stay=False):
     """Each tensor that a kernel gets lies between two runs of poison."""
+    poison = float(poison)
 
     def launch(plain, kernel, /, **arguments):
         widest = max([0, *(number for number in arguments.values() if type(number) is int and number <= 2**17)])

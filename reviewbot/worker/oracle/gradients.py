@@ -42,12 +42,19 @@ def differentiated(program: Program) -> Program | None:
     return Program(case, replace(trial, setup=setup, watched=()), Code("gradients(result, inputs)", "\n".join(body)))
 
 
-def gradient_of(way: Way, *, in_double: bool = True) -> Way:
+def backward_of(way: Way) -> Way:
+    """The backward pass runs in the case's context too."""
+
     def program(case: Case) -> Program | None:
-        plain = way(case) if case == smooth(case, in_double=in_double) else None  # Shrinking must not undo that.
-        return plain and differentiated(plain)
+        whole = (plain := way(replace(case, within=""))) and differentiated(plain)
+        return whole and replace(whole, case=case, code=whole.code.within(case.within))
 
     return program
+
+
+def gradient_of(way: Way, *, in_double: bool = True) -> Way:
+    """Only at smooth cases, which shrinking must not undo."""
+    return lambda case: backward_of(way)(case) if case == smooth(case, in_double=in_double) else None
 
 
 def free_arrays(case: Case) -> list[str]:

@@ -66,6 +66,11 @@ class Comparison:
     def unclear(self, reason: Reason | None = None) -> Comparison:
         return replace(self, status="unclear", reason=reason)
 
+    def on_definition(self) -> Comparison:
+        """For a fault that no line shows, and that is the definition's even if the case goes through a caller."""
+        leads = self.case.inputs.namespace.target.leads
+        return replace(self, frames=(Frame(leads.path, leads.span[0], ""),))
+
     def at_edge(self, remark: str) -> Comparison:
         return replace(self, severity="note", is_edge=True, remark=remark)
 

@@ -8,7 +8,6 @@ package are imported once, and what a module does on import ends with its proces
 from __future__ import annotations
 
 import contextlib
-import importlib
 import os
 import signal
 import sys
@@ -19,11 +18,12 @@ from typing import Any, NoReturn
 
 from reviewbot.protocol.request import Request
 from reviewbot.protocol.wire import decode, encode
+from reviewbot.worker.process import shared_imports
 from reviewbot.worker.process.forked import can_fork
-from reviewbot.worker.session import Session, importing
+from reviewbot.worker.process.shared_imports import ARRAY_LIBRARIES, is_shareable
+from reviewbot.worker.session import Session
 
 _Asked = Request[Any]
-_SHARED = ("numpy", "torch", "scipy", "triton")
 
 
 class Isolation:
@@ -31,8 +31,8 @@ class Isolation:
         self._session = session
         self._receive = receive
         self._answer = answer
-        self._shared: list[str] = []
-        """Library modules that a child had to import, and that later children inherit."""
+        self._imported: list[str] = []
+        """The library modules that this process and its children had to import."""
 
     def serve(self) -> None:
         """Returns at the first request that needs a new worker, which happens only where nothing is forked."""
@@ -45,10 +45,13 @@ class Isolation:
             return
         while True:
             # A library that is itself under review must come through the loader.
-            is_safe = not any(map(self._session.loader.is_in_tree, _SHARED))
-            self._import([name for name in self._shared if is_safe or name.startswith("reviewbot.")])
-            if is_safe and self._session.loader.starts_bare(request.place):
-                self._import(self._session.loader.libraries_named_in(request.place, _SHARED))
+            loader = self._session.loader
+            is_safe = not any(map(loader.is_in_tree, ARRAY_LIBRARIES))
+            shared_imports.load(
+                name for name in shared_imports.wanted(self._session.loader) if is_safe or name.startswith("reviewbot.")
+            )
+            if is_safe and loader.starts_bare(request.place):
+                shared_imports.load(loader.libraries_named_in(request.place, ARRAY_LIBRARIES))
             request = self._in_child(self._serve_package, request)
 
     def _serve_package(self, request: _Asked) -> _Asked:
@@ -58,7 +61,12 @@ class Isolation:
         if not can_fork() or threading.active_count() > 1:  # Threads do not survive a fork.
             return self._serve_module(request)
         while self._session.loader.group_of(place := request.place) == group:
-            self._import([*self._shared, *self._session.loader.libraries_named_in(place, _SHARED)])
+            shared_imports.load(
+                [
+                    *shared_imports.wanted(self._session.loader),
+                    *self._session.loader.libraries_named_in(place, ARRAY_LIBRARIES),
+                ]
+            )
             request = self._in_child(self._serve_module, request)
         return request
 
@@ -69,31 +77,21 @@ class Isolation:
             self._answer(request)
             has_run |= not request.isolated
             new = [name for name in list(sys.modules) if name not in inherited]
-            self._shared = [name for name in new if self._is_shared(name)]
+            self._imported = [n for n in new if is_shareable(n) and n not in self._session.reviewed_modules]
             request = self._receive()
             wanted = request.place
-            is_untouched = all(n.partition(".")[0] in sys.stdlib_module_names for n in {*new} - {*self._shared})
+            is_untouched = all(n.partition(".")[0] in sys.stdlib_module_names for n in {*new} - {*self._imported})
             fits = wanted == place or (is_untouched and loader.group_of(wanted) == loader.group_of(place))
             if not fits or (request.isolated and has_run):
                 return request
             place = wanted
 
-    def _is_shared(self, name: str) -> bool:
-        top = name.partition(".")[0]
-        is_library = top in _SHARED and ".testing" not in name and name not in self._session.reviewed_modules
-        return is_library or top == "reviewbot"
-
-    def _import(self, names: list[str]) -> None:
-        with importing():
-            for name in names:
-                with contextlib.suppress(Exception):
-                    importlib.import_module(name)
-
     def _in_child(self, serve: Callable[[_Asked], _Asked], request: _Asked) -> _Asked:
         with tempfile.TemporaryFile("w+") as handed:
             if not (child := os.fork()):
                 try:
-                    handed.write(encode([serve(request), self._shared]))
+                    self._imported = []
+                    handed.write(encode([serve(request), self._imported]))
                     handed.flush()
                 finally:
                     os._exit(0)
@@ -102,8 +100,9 @@ class Isolation:
                 _end_likewise(status)
             handed.seek(0)
             handed_back: tuple[_Asked, list[str]] = decode(handed.read())
-        unserved, shared = handed_back
-        self._shared = list(dict.fromkeys([*self._shared, *shared]))
+        unserved, imported = handed_back
+        shared_imports.note(imported)
+        self._imported = list(dict.fromkeys([*self._imported, *imported]))
         return unserved
 
 

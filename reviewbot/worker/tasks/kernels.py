@@ -12,7 +12,7 @@ from reviewbot.worker.inputs.case import Case, Standing
 from reviewbot.worker.inputs.explore import Exploration
 from reviewbot.worker.inputs.variations import layout, varied
 from reviewbot.worker.kernels.aids import as_if_on_a_gpu
-from reviewbot.worker.oracle.gradients import differentiated
+from reviewbot.worker.oracle.gradients import backward_of
 from reviewbot.worker.oracle.judge import Comparison, Oracle
 from reviewbot.worker.oracle.rules.same_as_reference import SameAsReferenceRule
 from reviewbot.worker.oracle.sides import Program, Way, way_of
@@ -27,7 +27,7 @@ _MOST_DIFFERENTIATED_ELEMENTS = 40_000
 def stressed(own: Way, reference: Way, cases: Sequence[Case], *, with_gradients: bool = True) -> Iterator[Comparison]:
     """Each case as it is, and then the variations of the first few."""
     values = Oracle(own, reference, SameAsReferenceRule())
-    gradients = Oracle(_gradient(own), _gradient(reference), SameAsReferenceRule(is_gradient=True))
+    gradients = Oracle(backward_of(own), backward_of(reference), SameAsReferenceRule(is_gradient=True))
     allowance = Allowance(_CPU_SECONDS)
     others = (each for case in cases[:_MOST_STRESSED] for each in [*varied(case, Variation.BLOCKS), *layout.vary(case)])
     for group in (cases, others):
@@ -39,14 +39,6 @@ def stressed(own: Way, reference: Way, cases: Sequence[Case], *, with_gradients:
             if with_gradients and is_light and comparison.status == "agree":
                 backward = gradients.compare(case)
                 yield from [backward] * (backward.status == "differ")
-
-
-def _gradient(way: Way) -> Way:
-    def program(case: Case) -> Program | None:
-        whole = (plain := way(replace(case, within=""))) and differentiated(plain)
-        return whole and replace(whole, case=case, code=whole.code.within(case.within))
-
-    return program
 
 
 def with_references(exploration: Exploration) -> Iterator[Comparison]:

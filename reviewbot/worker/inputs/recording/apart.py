@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import pickle
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.recording.record import Record
 from reviewbot.worker.inputs.recording.recorder import Enough, Recorder
 from reviewbot.worker.oracle.trial import one_line
+from reviewbot.worker.process import shared_imports
 from reviewbot.worker.process.forked import in_child
 from reviewbot.worker.process.guard import Interrupted, guarded, time_limit
 from reviewbot.worker.session import CannotDecide
@@ -26,7 +28,10 @@ def recorded_apart(namespace: Namespace, key: tuple[str, ...], run: Callable[[],
     stored = Path(namespace.session.scratch, ".recordings", digest(repr(namespace.target), *key))
     if not stored.exists():
         stored.parent.mkdir(exist_ok=True)
-        stored.write_bytes(pickle.dumps(in_fork(namespace, key[1], run, seconds)))
+        shared_imports.load(shared_imports.wanted(namespace.session.loader))
+        made = in_fork(namespace, key[1], run, seconds)
+        shared_imports.note(made.imported)
+        stored.write_bytes(pickle.dumps(made))
     record: Record = pickle.loads(stored.read_bytes())
     return record
 
@@ -37,8 +42,11 @@ def in_fork(namespace: Namespace, name: str, run: Callable[[], Record], seconds:
     session = namespace.session
 
     def dry() -> Record:
+        known = set(sys.modules)
         with namespace.bench.dry():
-            return run()
+            record = run()
+        record.imported = [name for name in list(sys.modules) if name not in known]
+        return record
 
     try:
         return in_child(dry, seconds, memory=session.settings.memory // 2)

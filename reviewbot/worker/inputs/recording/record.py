@@ -80,6 +80,8 @@ class Record:
     obstacles: list[Reason] = field(default_factory=list)
     uses: set[str] = field(default_factory=set)
     """What the project's tests put it through, such as `compile`, `script` or `gradcheck`."""
+    imported: list[str] = field(default_factory=list)
+    """The modules that its fork had to import."""
 
     def extend(self, other: Record) -> None:
         self.calls += other.calls

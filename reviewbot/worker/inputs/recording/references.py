@@ -128,7 +128,7 @@ class _Writer:
     def value(self, value: Any) -> str:
         if library_of(value):
             slots = [slot for slot, own in (self._passed | self._settings).items() if _is_same(own, value)]
-            if not (slot := next((slot for slot in [*slots, *slots] if slot not in self._used), "".join(slots[:1]))):
+            if not (slot := next((slot for slot in slots if slot not in self._used), "".join(slots[:1]))):
                 raise Unspeakable(value)
             self._used.add(slot)
             return slot

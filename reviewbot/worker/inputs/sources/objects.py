@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +20,7 @@ from reviewbot.worker.libraries import Shape, is_module, is_module_class
 
 TRAINING = "training"
 _MOST_WIDTHS = 4
+_TRIED_IN_FULL = 8
 
 
 def with_receiver(inputs: Inputs, sample: Sample, owner: type, training: bool | None) -> None:
@@ -57,24 +60,36 @@ def continued(case: Case, method: Api, works: Callable[[Case], bool], wanted: in
     start = replace(case, inputs=inputs, standing=min(case.standing, Standing.GUESSED if own else Standing.ALLOWED))
     if not own:
         return [start] if works(start) else []
-    seed, found = inputs.namespace.session.settings.seed, list[Case]()
+    seed, found, attempts = inputs.namespace.session.settings.seed, list[Case](), itertools.count()
+    subject = start.trial.value_of(inputs.receiver)
 
     def tried(sample: Sample) -> bool:
         candidate = start.having({**case.sample, **in_default_float(sample, own)})
-        found.extend([candidate] * works(candidate))
+        is_worth_it = next(attempts) < _TRIED_IN_FULL or _may_work(candidate, subject)
+        found.extend([candidate] * (is_worth_it and works(candidate)))
         return bool(found) and found[-1] is candidate
 
-    for variables, tries in _fitted(case, own):
+    for variables, tries in _fitted(case, own, subject):
         list(Sampler(variables, (), inputs.library, seed).search(tried, wanted, tries, 1))
         if found:
             break
     return found
 
 
-def _fitted(case: Case, own: Mapping[str, Hint]) -> Iterator[tuple[Mapping[str, Hint], int]]:
+def _may_work(case: Case, subject: object) -> bool:
+    """Most guesses fail, and building their object anew takes longer than the call."""
+    arrays = [f"{name} = {value.source(case.inputs.namespace.bench.device)}" for name, value in case.arguments.items()]
+    trial = replace(case.trial, setup=arrays, watched=())
+    return not trial.run(
+        case.code, spy=lambda scope: nullcontext(scope.update({case.inputs.receiver: subject}))
+    ).failure
+
+
+def _fitted(case: Case, own: Mapping[str, Hint], subject: object) -> Iterator[tuple[Mapping[str, Hint], int]]:
     """The variables with the sizes that the object may demand, and then as they are."""
-    subject = case.trial.value_of(case.inputs.receiver)
     arrays = [name for name, hint in own.items() if "array" in (hint.kinds or hint.guesses[:1])]
+    if plural := [name for name, hint in own.items() if not (arrays or hint.kinds) and hint.guesses[:1] == ("arrays",)]:
+        arrays = plural[:1]  # A layer's `inputs` are mostly one batch.
     symbols = list(
         dict.fromkeys(d for name in arrays for s in own[name].shapes for d in s if not d.isdigit() and d != "*")
     )
@@ -88,7 +103,10 @@ def _fitted(case: Case, own: Mapping[str, Hint]) -> Iterator[tuple[Mapping[str, 
     for shape in likely_shapes(subject, widths) if arrays else ():
         shapes = (tuple(map(str, shape)),)
         yield (
-            {n: replace(h, shapes=shapes, insisted=True) if n == arrays[0] else h for n, h in own.items()},
+            {
+                n: replace(h, kinds=("array",), shapes=shapes, insisted=True) if n == arrays[0] else h
+                for n, h in own.items()
+            },
             2 * len(own),
         )
     yield pinned(own, {}), 150

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from reviewbot.worker.inputs.case import Case, Standing
 from reviewbot.worker.inputs.likeness import range_of
-from reviewbot.worker.inputs.values import Array, Literal, arrays_in, map_arrays, with_float_dtype
+from reviewbot.worker.inputs.values import Array, arrays_in, map_arrays, with_float_dtype
 from reviewbot.worker.inputs.variations import layout
-from reviewbot.worker.inputs.variations.sizes import on_axis
+from reviewbot.worker.inputs.variations.sizes import on_axis, with_width
 from reviewbot.worker.kernels import aids
 
 _MOST_ELEMENTS = 600_000
@@ -65,19 +65,13 @@ def _is_quick(case: Case) -> bool:
         return bench.programs - before
 
     assert case.control
-    return programs(case) <= max(_MOST_PROGRAMS, 4 * programs(case.control))
+    return (count := programs(case)) <= _MOST_PROGRAMS or count <= 4 * programs(case.control)
 
 
 def _grown(case: Case, main: Array, axis: int, size: int) -> Case:
-    """A layer's width follows its input."""
-    old = Literal(str(main.shape[axis]))
-    is_tied = main.shape[axis] > 1 and (main.shape[axis] not in main.shape[axis + 1 :])
-    sample = {
-        name: Literal(str(size)) if is_tied and value == old else value
-        for name, value in map_arrays(case.sample, _redrawable).items()
-    }
-    resized = on_axis(case.having(sample), main, axis, size)
-    return case.varying(f"with {size} along axis {axis}", Standing.GUESSED, sample=resized)
+    is_width = main.shape[axis] > 1 and (main.shape[axis] not in main.shape[axis + 1 :])
+    resized = (with_width if is_width else on_axis)(case.having(map_arrays(case.sample, _redrawable)), main, axis, size)
+    return case.varying(f"with {size} along axis {axis}", Standing.GUESSED, is_visible=True, sample=resized)
 
 
 def _redrawable(array: Array) -> Array:

@@ -21,7 +21,7 @@ def vary(case: Case) -> Iterator[Case]:
     main = max(arrays, key=lambda array: len(array.shape), default=None)
     seen = [case.sample]
     for words, standing, sample in _changes(case, main) if main and main.shape else ():
-        changed = case.varying(words, standing, sample=sample)
+        changed = case.varying(words, standing, is_visible=True, sample=sample)
         if sample not in seen and changed.size <= max(_MOST_ELEMENTS, case.size) and _is_as_documented(changed):
             seen.append(sample)
             yield changed
@@ -40,7 +40,9 @@ def told_apart(case: Case) -> Case | None:
         if not dim.isdigit() and dim not in named[:axis] and main.shape[axis] in {*main.shape[:axis]} - {1}:
             changed = changed.having(on_axis(changed, main, axis, max(main.shape) + 1))
     words = "with sizes that differ"
-    return case.varying(words, Standing.ALLOWED, sample=changed.sample) if changed is not case else None
+    return (
+        case.varying(words, Standing.ALLOWED, is_visible=True, sample=changed.sample) if changed is not case else None
+    )
 
 
 def _changes(case: Case, main: Array) -> Iterator[tuple[str, Standing, Sample]]:
@@ -63,11 +65,17 @@ def _changes(case: Case, main: Array) -> Iterator[tuple[str, Standing, Sample]]:
         if size > 1 and axis:
             yield f"with {name} twice as long", standing, on_axis(case, main, axis, size * 2)
         if Literal(str(size)) in case.sample.values() and size > 1:
-            tied = {n: Literal(str(size + 1)) if v == Literal(str(size)) else v for n, v in case.sample.items()}
-            yield f"with a larger size for {name}", standing, on_axis(case.having(tied), main, axis, size + 1)
+            yield f"with a larger size for {name}", standing, with_width(case, main, axis, size + 1)
     yield from _ranks(case, main, hint)
     if rank > 1:
         yield "on an empty batch", Standing.UNUSUAL, on_batch(0)
+
+
+def with_width(case: Case, main: Array, axis: int, size: int) -> Sample:
+    """The arguments that gave the axis its size, such as a layer's width, follow it."""
+    old = Literal(str(main.shape[axis]))
+    tied = {name: Literal(str(size)) if value == old else value for name, value in case.sample.items()}
+    return on_axis(case.having(tied), main, axis, size)
 
 
 def on_axis(case: Case, main: Array, axis: int, size: int) -> Sample:

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from reviewbot.finding import Observed
 from reviewbot.protocol.comparisons import Variation
-from reviewbot.protocol.verdicts import Evidence, Frame
+from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.case import Case, Standing
-from reviewbot.worker.inputs.poison import POISON_SOURCES, poisoned_empty
+from reviewbot.worker.inputs.poison import POISONS, poisoned_empty
 from reviewbot.worker.kernels.aids import poisoned_margins
 from reviewbot.worker.oracle.compare import difference, where
-from reviewbot.worker.oracle.gradients import differentiated
+from reviewbot.worker.oracle.gradients import backward_of
 from reviewbot.worker.oracle.judge import Comparison, Oracle
 from reviewbot.worker.oracle.reproducer import script
 from reviewbot.worker.oracle.rules.same_result import SameResultRule
@@ -48,17 +48,15 @@ class InBoundsRule(SameResultRule):
         return lambda case: self._poisoned(case, 0, 0), lambda case: self._poisoned(case, 1, 1)
 
     def _poisoned(self, case: Case, margins: int, empty: int) -> Program | None:
-        program = Program.of(replace(case, within=""))
-        whole = differentiated(program) if self._is_backward else program
         helper = case.inputs.namespace.helper
-        around = f"{helper(poisoned_margins)}({POISON_SOURCES[margins]}, must_stay=True)"
-        inside = f"{helper(poisoned_empty)}({POISON_SOURCES[empty]})"
-        within = ", ".join([around, inside, *filter(None, [case.within])])
-        return whole and replace(whole, case=case, code=whole.code.within(within))
+        around = f"{helper(poisoned_margins)}({POISONS[margins]!r}, must_stay=True)"
+        within = ", ".join([around, f"{helper(poisoned_empty)}({POISONS[empty]!r})", *filter(None, [case.within])])
+        way = backward_of(Program.of) if self._is_backward else Program.of
+        program = way(replace(case, within=within))
+        return program and replace(program, case=case)
 
     def relate(self, raw: Comparison) -> Comparison:
-        leads = raw.case.inputs.namespace.target.leads
-        raw = replace(raw, frames=(Frame(leads.path, leads.span[0], ""),))
+        raw = raw.on_definition()
         if failure := raw.failure:
             is_stray = _STRAY_STORE.fullmatch(failure.message)
             return replace(raw, status="differ", aspect="stray-store") if is_stray else raw.unclear()
@@ -91,9 +89,7 @@ class InBoundsRule(SameResultRule):
 
     def explain(self, failing: Comparison) -> Evidence:
         case, failure = failing.case, failing.failure
-        shapes = ", ".join(str(array.shape) for array in case.arrays[:3])
-        how = "".join(f" {words}" for words in case.varied if "autotune" in words or words.endswith(" input"))
-        call = f"{'the backward pass of ' * self._is_backward}`{case.label}` on {shapes}{how}"
+        call = f"{'the backward pass of ' * self._is_backward}`{case.label}` {case.circumstances}"
         if not failure:
             assert failing.found
             return replace(super().explain(failing), message=f"{call} {_WORDS[failing.kind]}{where(failing.found)}")

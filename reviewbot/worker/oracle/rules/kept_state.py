@@ -109,8 +109,10 @@ class KeptStateRule(SeededResultRule):
         """A tensor that is no buffer, and whose return mends the result. A cache or a recurrent state may be meant."""
         program, name, namespace = raw.programs[1], raw.case.inputs.module, raw.case.inputs.namespace
         used: Any = program.trial.value_of("used")
+        source = "".join(_class_source(raw.case)[0])
         for attribute, value in vars(used).items() if used is not None else ():
-            is_meant = namespace.is_listed("transient-attributes", attribute)
+            is_moved_by_hand = f"self.{attribute} = self.{attribute}.to(" in source  # Its author knows what it is.
+            is_meant = is_moved_by_hand or namespace.is_listed("transient-attributes", attribute)
             if LIBRARIES["torch"].owns(value) and not is_meant and raw.left.result:
                 body = f"{name}.{attribute} = used.{attribute}\n{program.code.body}"
                 mended = program.trial.run(Code(program.code.result, body)).result
@@ -128,10 +130,13 @@ class KeptStateRule(SeededResultRule):
 
 def _place_of(attribute: str, case: Case) -> tuple[Frame, ...]:
     """The definition, and then the line of its class that first sets the attribute."""
-    namespace = case.inputs.namespace
-    lines = [namespace.target.leads.span[0]]
+    leads, (source, first) = case.inputs.namespace.target.leads, _class_source(case)
+    setting = re.compile(rf"self\.{attribute}\b[^=]*=(?!=)")
+    lines = [first + index for index, text in enumerate(source) if attribute and setting.search(text)]
+    return tuple(Frame(leads.path, line, "") for line in [leads.span[0], *lines[:1]])
+
+
+def _class_source(case: Case) -> tuple[list[str], int]:
     with contextlib.suppress(OSError, TypeError):
-        source, first = inspect.getsourcelines(namespace.holder())
-        setting = re.compile(rf"self\.{attribute}\b[^=]*=(?!=)")
-        lines += [first + index for index, text in enumerate(source) if attribute and setting.search(text)][:1]
-    return tuple(Frame(namespace.target.leads.path, line, "") for line in lines)
+        return inspect.getsourcelines(case.inputs.namespace.holder())
+    return [], 0

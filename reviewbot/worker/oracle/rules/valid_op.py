@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from reviewbot.protocol.verdicts import Evidence, Frame
+from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.case import Case
 from reviewbot.worker.oracle.gradients import free_arrays
 from reviewbot.worker.oracle.judge import Comparison, Rule
@@ -33,19 +33,19 @@ class ValidOpRule(Rule):
             own = right(replace(case, within=f"{case.inputs.namespace.helper(each_custom_op_checked)}()"))
             if not own:
                 return None
-            traced = [f"{name}.requires_grad_()" for name in free_arrays(case) if name not in own.run().mutated]
+            mutated = Program.of(case).run().mutated
+            traced = [f"{name}.requires_grad_()" for name in free_arrays(case) if name not in mutated]
             return replace(own, trial=replace(own.trial, setup=[*own.trial.setup, *traced], seconds=_SECONDS))
 
         return left, checked
 
     def relate(self, raw: Comparison) -> Comparison:
-        failure, leads = raw.right.failure, raw.case.inputs.namespace.target.leads
+        failure = raw.right.failure
         if raw.status != "right-fails" or not failure:
             return raw.unclear() if raw.failure else replace(raw, status="agree")
         for kind, (pattern, words) in _FAULTS.items():
             if found := re.search(pattern, failure.message):
-                here = (Frame(leads.path, leads.span[0], ""),)
-                return replace(raw, status="differ", aspect=kind, remark=f"{words}: {found[1]}", frames=here)
+                return replace(raw.on_definition(), status="differ", aspect=kind, remark=f"{words}: {found[1]}")
         return raw.unclear()
 
     def explain(self, failing: Comparison) -> Evidence:

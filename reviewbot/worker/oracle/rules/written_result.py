@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from reviewbot.protocol.verdicts import Evidence, Frame
-from reviewbot.worker.inputs import poison
+from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.case import Case
+from reviewbot.worker.inputs.poison import POISONS, poisoned_empty
 from reviewbot.worker.oracle.compare import where
 from reviewbot.worker.oracle.judge import Comparison
 from reviewbot.worker.oracle.rules.seeded_result import SeededResultRule
-from reviewbot.worker.oracle.sides import Program, Way
+from reviewbot.worker.oracle.sides import Way
 
 
 class WrittenResultRule(SeededResultRule):
@@ -22,20 +22,13 @@ class WrittenResultRule(SeededResultRule):
         return None if has_kernels or case.within or case.is_only_built or case.inputs.library.name != "torch" else case
 
     def ways(self, left: Way, right: Way) -> tuple[Way, Way]:
-        def poisoned(way: Way, value: str) -> Way:
-            def program(case: Case) -> Program | None:
-                return way(replace(case, within=self.context(case, value)))
+        def poisoned(value: object) -> Way:
+            return lambda case: left(replace(case, within=f"{case.inputs.namespace.helper(poisoned_empty)}({value!r})"))
 
-            return program
-
-        return poisoned(left, poison.POISON_SOURCES[0]), poisoned(right, poison.POISON_SOURCES[1])
-
-    def context(self, case: Case, value: str) -> str:
-        return f"{case.inputs.namespace.helper(poison.poisoned_empty)}({value})"
+        return poisoned(POISONS[0]), poisoned(POISONS[1])
 
     def relate(self, raw: Comparison) -> Comparison:
-        leads = raw.case.inputs.namespace.target.leads
-        return replace(super().relate(raw), frames=(Frame(leads.path, leads.span[0], ""),))
+        return super().relate(raw).on_definition()
 
     def grade(self, raw: Comparison) -> Comparison:
         return raw.at_most("warning")

@@ -33,7 +33,7 @@ def movable_cases(callee: Callee, exploration: Exploration | None) -> list[Case]
     if api.is_property or inspect.isclass(api.value) or inspect.isabstract(callee.namespace.holder()):
         raise CannotDecide(Placing.NOT_ON_ITS_OWN())
     cases = list(itertools.islice(filter(_is_usable, _explored(exploration)), _MOST_CASES)) if exploration else []
-    if not (cases := cases or _drawn(callee)):
+    if not (cases := cases or ([] if api.name[0] == "_" and api.name != "__call__" else _drawn(callee))):
         raise CannotDecide(Placing.NO_INPUT())
     return sorted(cases, key=lambda case: (not any(a.is_float for a in case.arrays), len(case.sample), case.size))
 
@@ -64,11 +64,12 @@ def on_gpu(case: Case) -> Program | None:
 
 
 def _explored(exploration: Exploration) -> Iterator[Case]:
-    """Calls of the definition itself, in turns from each path through it."""
+    """In turns from each path through it. Only a changed definition answers for the calls of its callers."""
+    is_changed = bool(exploration.callee.namespace.target.leads.changed)
     paths: dict[frozenset[int], list[Case]] = defaultdict(list)
     for tried in exploration.tried:
         case, api = tried.case, tried.case.inputs.api
-        is_own = api and api.value == exploration.callee.api.value and not case.inputs.is_internal
+        is_own = (is_changed or (api and api.value == exploration.callee.api.value)) and not case.inputs.is_internal
         is_plain = not (case.dtype or case.within or case.is_repeated) and case.inputs.library.accelerated
         if tried.is_good and is_own and is_plain and case.standing >= Standing.GUESSED:
             paths[tried.lines].append(case)

@@ -14,16 +14,14 @@ from reviewbot.protocol.reasons.devices import Placing
 from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.case import Case
 from reviewbot.worker.inputs.values import Array, elements_of, map_arrays
-from reviewbot.worker.oracle.compare import Difference, Group, Numbers, Snapshot, assertion, describe, scale_of
+from reviewbot.worker.oracle.compare import Difference, Group, Numbers, Snapshot, assertion, describe
 from reviewbot.worker.oracle.judge import Comparison, Rule
+from reviewbot.worker.oracle.precision import allowed_error, error_of, least_error
 from reviewbot.worker.oracle.reproducer import script
 from reviewbot.worker.oracle.sides import Program
 from reviewbot.worker.tasks.devices.cases import on_cpu
 
 HALVES = ("float16", "bfloat16")
-_LEAST_ERROR = {"float64": 1e-3, "float32": 1e-3, "float16": 0.05, "bfloat16": 0.25}
-"""Relative to the result's scale."""
-_TIMES_THE_CPUS = 16
 _MOST_ROUNDED = 2000
 _ASPECTS = {"values": "other values", "shape": "another shape", "dtype": "another dtype"}
 
@@ -57,11 +55,11 @@ class DeviceRule(Rule):
                 return replace(raw, status="differ", found=replace(found, kind="dtype"))
             if not (_has_one_answer(raw, plain) and _is_ordinary(exact[path], plain)):
                 continue
-            least = _LEAST_ERROR[raw.case.dtype] * scale_of(exact[path].values)
-            allowed = max(least, _TIMES_THE_CPUS * _error(plain, exact[path]))
-            if allowed > least and raw.oracle.draws_numbers(raw):  # The CPU's error would be chance, and excuse any.
+            allowed = allowed_error(exact[path], plain, [raw.case.dtype])
+            # Then the CPU's error would be chance, and excuse any.
+            if allowed > least_error(exact[path], [raw.case.dtype]) and raw.oracle.draws_numbers(raw):
                 return raw.unclear(Comparing.RANDOM())
-            if _error(on_gpu[path], exact[path]) > allowed:
+            if error_of(on_gpu[path], exact[path]) > allowed:
                 found = replace(found, kind="values", left=exact[path], reference=reference, allowed=allowed)
                 return replace(raw, status="differ", found=found)
             is_compared = True
@@ -154,8 +152,3 @@ def _has_one_answer(raw: Comparison, result: Numbers) -> bool:
 def _is_ordinary(*results: Numbers) -> bool:
     """Outside an op's domain, and where it overflows, devices may fairly differ."""
     return all(r.values and all(cmath.isfinite(value) and abs(value) < 1e8 for value in r.values) for r in results)
-
-
-def _error(result: Numbers, exact: Numbers) -> float:
-    pairs = zip(result.values, exact.values, strict=True)
-    return float(max(abs(a - b) if cmath.isfinite(a) else math.inf for a, b in pairs))

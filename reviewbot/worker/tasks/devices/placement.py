@@ -33,6 +33,7 @@ MIXED = re.compile(
     r"|Input type \(.*weight type|can't convert cuda"
 )
 _CPU_SECONDS = 3
+_READING_OUT = ("item", "tolist", "cpu", "__float__")
 _MESSAGES = {
     "mixed": "with CUDA input it raises {}, because a tensor is on the CPU",
     "numpy": "with CUDA input it raises {}, because a CUDA tensor is handed to NumPy",
@@ -48,6 +49,8 @@ class _Making:
     """Empty for one that was moved to the CPU, or whose making was not seen."""
     frames: tuple[Frame, ...]
     in_setup: bool
+    is_from_host: bool = False
+    """It packs numbers that were taken from the GPU on purpose."""
 
 
 @dataclass(frozen=True)
@@ -87,12 +90,23 @@ def without_gpu(cases: list[Case]) -> Misplaced | Undecided:
     outcomes, allowance = [], Allowance(_CPU_SECONDS)
     for case in cases:
         outcomes.append(found := _on_fake(case))
-        if isinstance(found, _Stray):
+        if isinstance(found, _Stray) and _involves_target(case, found):
             shown = None if _is_users_duty(case, found) else _shown_without_gpu(case, found)
             return shown or Undecided(Placing.FAKE_CANNOT_TELL())
         if allowance.is_spent():
             break
-    return Undecided(Placing.FAKE_PASSES() if None in outcomes else Placing.FAKE_FAILS(failure=outcomes[0]))
+    failures = [each for each in outcomes if isinstance(each, Failure)]
+    if None in outcomes or not failures:
+        return Undecided(Placing.FAKE_PASSES() if None in outcomes else Placing.FAKE_CANNOT_TELL())
+    return Undecided(Placing.FAKE_FAILS(failure=failures[0]))
+
+
+def _involves_target(case: Case, found: _Stray) -> bool:
+    """A case may go through a caller, whose own faults are not this definition's."""
+    leads, api = case.inputs.namespace.target.leads, case.inputs.api
+    frames = [*found.frames, *(found.making.frames if found.making else ())]
+    is_own = api and api.name.replace("__call__", "forward") == case.inputs.namespace.target.symbol.rpartition(".")[2]
+    return bool(is_own or not leads.changed or any(map(leads.holds, frames)))
 
 
 def on_real_gpu(comparison: Comparison) -> Misplaced | None:
@@ -103,7 +117,7 @@ def on_real_gpu(comparison: Comparison) -> Misplaced | None:
     found = _on_fake(case)
     if not (isinstance(found, _Stray) and (found.kind == "returned") == (not failure)):
         found = _Stray.behind(failure) if failure else None
-    if found is None or _is_users_duty(case, found):
+    if found is None or _is_users_duty(case, found) or not _involves_target(case, found):
         return None
     repro = script([("result", gpu.trial, gpu.case.code)], found.ending(case.device))
     return found.verdict(repro, failure.type if failure else "AssertionError", case.device)
@@ -142,7 +156,7 @@ def _on_fake(case: Case) -> _Stray | Failure | None:
     result = seen["result"]
     if isinstance(result, torch.Tensor) and result.ndim and (making := _making_of(result)) and making.factory:
         is_listing = "tensor" in making.factory and not result.is_floating_point()  # Such as sizes or lengths.
-        return None if is_listing or making.in_setup else _Stray("returned", making)
+        return None if is_listing or making.in_setup or making.is_from_host else _Stray("returned", making)
     return None
 
 
@@ -213,12 +227,14 @@ class _Tracker:
         self._factories = factories
         self.in_setup = True
         self.blamed: _Making | None = None
+        self._has_read_out = False
 
     def call(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         given = list(_tensors([args, list(kwargs.values())]))
         with sys.modules["torch"]._C.DisableTorchFunction():
             cpu = sorted((tensor for tensor in given if not _on_gpu(tensor)), key=lambda tensor: not tensor.ndim)
         self.blamed = _making_of(cpu[0]) if cpu else None
+        self._has_read_out |= func.__name__ in _READING_OUT and len(cpu) < len(given)
         result = func(*args, **kwargs)
         for tensor in _tensors(result):
             if not _on_gpu(tensor) and not hasattr(_memory(tensor), "making"):
@@ -227,4 +243,7 @@ class _Tracker:
 
     def _here(self, name: str, kwargs: dict[str, Any]) -> _Making:
         frames = frames_in(self._tree, list(traceback.walk_stack(inspect.currentframe()))[::-1])
-        return _Making(name if name in self._factories and kwargs.get("device") is None else "", frames, self.in_setup)
+        factory = name if name in self._factories and kwargs.get("device") is None else ""
+        return _Making(
+            factory, frames, self.in_setup, self._has_read_out and name.lower().endswith(("tensor", "numpy"))
+        )

@@ -31,6 +31,7 @@ from reviewbot.worker.tasks.formulas.sides import FormulaSides, values_of
 from reviewbot.worker.tasks.formulas.variables import COUNT
 
 _LEAST_AGREEMENTS, _LEAST_DIFFERENCES = 6, 2
+_MOST_CALLS = 1000
 _FOR_EITHER_SIGN = re.compile(r"\bif\b|\babs\(|\b(?:max|min)\(| > 0\) - ")
 _BOUND = re.compile(r"(?:\b(?:than|least|most|between|range|interval)|[<>]|\\[lg]e)[^\d.]{0,15}\d")
 _LIMITED = re.compile(r"(?i)clip|clamp|saturat|truncat|capped|numerical(?:ly)? stab|\bfloor(?:ed)? (?:at|of)")
@@ -111,7 +112,7 @@ class ReadingSearch:
             for setting in settings(self._signature, reading, self._context.fixed):
                 seen = set()
                 for sides in (FormulaSides(reading, layout, setting) for layout in layouts(reading)):
-                    if self._allowance.is_spent():
+                    if self._allowance.is_spent() or len(self._calls) > _MOST_CALLS:
                         raise TimeoutError
                     case = next(self._cases(sides, inputs, DOMAINS[1]))
                     result = tuple(round(value, 5) for value in values_of(self._called(sides, case, 0)))
