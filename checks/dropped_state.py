@@ -8,7 +8,8 @@ or passed on request, and losses that a comment explains are fine. Static method
 join objects of the class.
 
 An object whose methods change it is also used first, and must then give the same result after a `state_dict` round
-trip, a cast, and its own pickling, deepcopy or `get_config` with `from_config`.
+trip, a cast, a move to another device, and its own pickling, deepcopy or `get_config` with `from_config`. A copy must
+keep what a setter has marked, and a class's own `to` must move all its tensors.
 
 Bad:
 
@@ -41,12 +42,13 @@ from functools import cache
 
 from reviewbot.analysis.state.classes import Class
 from reviewbot.analysis.state.losses import losses_of
+from reviewbot.analysis.state.marks import unmoved_by
 from reviewbot.analysis.state.rebuilds import functions_on, may_build
 from reviewbot.analysis.state.trips import HOOKS, REGISTRATION, trips_of
 from reviewbot.analysis.state.verdicts import SuspectedLoss, judge, suspect_of, suspects_on
 from reviewbot.errors import UnreadableFile
 from reviewbot.experiment import Probe
-from reviewbot.protocol.comparisons import Compare, KeptState, StateTrip
+from reviewbot.protocol.comparisons import Compare, KeptState, MovedAfterUse, Relation, StateTrip, WholeMove
 from reviewbot.source.lines import EVERY_LINE
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition
@@ -88,12 +90,21 @@ def _after_use(subject: Subject) -> Iterator[Probe]:
             "deepcopy": keeps_state and "def __deepcopy__" in source,
             "config": "def get_config(" in source,
         }
-        yield from (_trip(subject, cls, method, trip) for trip, applies in trips.items() if applies)
+        yield from (
+            _law(subject, cls, method, f"`{cls.name}` keeps its state through `{trip}`", KeptState(trip))
+            for trip, applies in trips.items()
+            if applies
+        )
+        if trips["to"] and "def _apply(" not in source:
+            yield _law(subject, cls, method, f"`{cls.name}` can be moved to another device after use", MovedAfterUse())
+        mover = subject.project.python(subject.path).find(f"{cls.qualname}.to")
+        if mover and (unmoved := unmoved_by(Class(subject.project, subject.path, cls), mover)):
+            yield _law(subject, cls, mover, f"`{cls.name}.to` moves all its tensors", WholeMove(unmoved))
 
 
-def _trip(subject: Subject, cls: Definition, method: Definition, trip: StateTrip) -> Probe:
-    claim = subject.claim("dropped-state", method, f"`{cls.name}` keeps its state through `{trip}`")
-    verdict = yield from Compare(subject.target(method), KeptState(trip))
+def _law(subject: Subject, cls: Definition, method: Definition, text: str, relation: Relation) -> Probe:
+    claim = subject.claim("dropped-state", method, text)
+    verdict = yield from Compare(subject.target(method), relation)
     return replace(claim, suspects=((cls.line, cls.end_line),)).settle(verdict)
 
 
@@ -121,7 +132,7 @@ def _suspects(subject: Subject, cls: Class, base: Project | None) -> Iterator[Su
     if touched and (inherited or functions or _may_rebuild(subject, cls)):
         yield from (suspect_of(subject, loss, added()) for loss in losses_of(cls, before, inherited=inherited))
     is_registered = REGISTRATION in subject.file.text
-    if subject.changed and (inherited or is_registered or not cls.own_methods.keys().isdisjoint(HOOKS)):
+    if subject.changed and (inherited or is_registered or not cls.own_methods.keys().isdisjoint([*HOOKS, "__new__"])):
         for trip in trips_of(cls, inherited=inherited):
             places = [definition, trip.hook] if trip.path == subject.path else [definition]
             if trip.kind == "pytree" or any(subject.changed.overlaps(place.line, place.end_line) for place in places):

@@ -1,12 +1,13 @@
 '''Two sides that a docstring calls equivalent give different results.
 
 Readers swap one side for the other on the docstring's word. Both sides run on the same inputs, which vary in rank,
-size, layout, dtype and arguments, and a difference is shrunk to a small reproducer. It covers "equivalent to" and
-"same as", aliases, in-place and out-of-place versions, "should be replaced with", and a method whose documentation is
-"See <function>". A condition such as "with ``dim=0``" limits the inputs. Negations and hedges are no claims.
+size, layout, dtype and arguments, and a difference is shrunk to a small reproducer. It covers "equivalent to", "same
+as", "must match", "a fused version of", "f followed by g", aliases, in-place versions, the replacement that a
+deprecation names, and a method whose documentation is "See <function>"; also in the comment that heads a function.
+A condition such as "with ``dim=0``" limits the inputs. Negations and hedges are no claims.
 
 Reference code in a block is run like any other side. Gradients are compared where both sides are differentiable.
-"Returns a view" and "always copies" are tested by changing the input and watching the result. An option such as
+"Returns a view", "always copies" and "returns a contiguous tensor" are tested on the result. An option such as
 `fused`, which only picks a faster path, must not change the result, and nor must the choice between a tensor and a
 NumPy array where the annotations take both. An op that launches a Triton kernel is compared with its twin, such as
 `softmax_ref`, with what its tests compare it with, or with its own path for the CPU.
@@ -38,14 +39,23 @@ from reviewbot.analysis.equivalences import Located, claims_in
 from reviewbot.analysis.kernels import kernel_ops
 from reviewbot.claim import OpenClaim
 from reviewbot.experiment import Probe
-from reviewbot.protocol.comparisons import Call, CheckEquivalence, CheckStorage, SameAsReference, SameResult, Variation
+from reviewbot.protocol.comparisons import (
+    Call,
+    CheckEquivalence,
+    CheckStorage,
+    Compare,
+    ContiguousResult,
+    SameAsReference,
+    SameResult,
+    Variation,
+)
 from reviewbot.protocol.reasons.claims import Claiming
 from reviewbot.protocol.request import Target
 from reviewbot.protocol.verdicts import Broken, Held, Refuted
 from reviewbot.source.python import Definition
 from reviewbot.subject import Review, Subject
 from reviewbot.text.claims.model import Equivalence
-from reviewbot.text.claims.storage import StorageClaim, storage_claims
+from reviewbot.text.claims.storage import StorageClaim, contiguity_claim, storage_claims
 
 NAME = "false-equivalence"
 _BRANCHES_ON_LIBRARY = re.compile(
@@ -61,6 +71,12 @@ def check_file(subject: Subject) -> Iterator[Probe]:
         on_arrays = definition.kind != "class" and (definition.parent is None or definition.parent.name == "Tensor")
         if on_arrays and (doc := definition.doc):
             yield from (_watch_storage(subject, definition, claim) for claim in storage_claims(doc.text, doc.sections))
+        if (
+            definition.kind in ("function", "method")
+            and (doc := definition.doc)
+            and (said := contiguity_claim(doc.text, doc.sections))
+        ):
+            yield _watch_layout(subject, definition, doc.line_at(said))
 
 
 def check_review(review: Review) -> Iterator[Probe]:
@@ -121,3 +137,9 @@ def _watch_storage(subject: Subject, definition: Definition, said: StorageClaim)
     line = definition.doc.line_at(said.start)
     claim = OpenClaim(check=NAME, path=subject.path, line=line, symbol=target.symbol, text=text, highlight=said.words)
     return claim.settle((yield from CheckStorage(target, said.shared)))
+
+
+def _watch_layout(subject: Subject, definition: Definition, line: int) -> Probe:
+    target, text = subject.target(definition), "the result is contiguous"
+    claim = OpenClaim(check=NAME, path=subject.path, line=line, symbol=target.symbol, text=text, highlight="contiguous")
+    return claim.settle((yield from Compare(target, ContiguousResult())))

@@ -56,7 +56,10 @@ def check_file(subject: Subject) -> Iterator[Result]:
         return
     for unused in unused_in_python(subject):
         yield _with_two_values(subject.target(unused.form.source), unused)
-    for definition in subject.callables():
+    # An edit of any method can be the one that stops using what the constructor built.
+    module, called = subject.project.python(subject.path), list(subject.callables())
+    constructors = (module.find(f"{each.parent.qualname}.__init__") for each in called if each.parent)
+    for definition in dict.fromkeys([*called, *filter(None, constructors)]):
         options = idle_options(subject.project, subject.path, definition)
         yield from (
             _is_idle(subject, definition, each) for each in options if not is_excused(subject, definition, each.name)

@@ -2,8 +2,8 @@
 
 Callers write what the declaration shows, and get a TypeError, another default or a crash. Each signature line of a
 docstring is called in the ways that it allows, and a rejected call counts only beside one that works. Documented
-defaults and parameters are compared with the definition, stubs and overloads with their implementation, a C#
-binding's defaults with torch's, and each `DllImport` with its C function.
+defaults, parameters and result types are compared with the definition, stubs and overloads with their implementation,
+a C# binding's defaults with torch's, and each `DllImport` with the number and types of its C function's parameters.
 
 Bad:
 
@@ -21,13 +21,21 @@ Good:
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from reviewbot.analysis.overloads import binding_drift
 from reviewbot.analysis.overloads.bindings import Bindings
-from reviewbot.analysis.overloads.documented import default_drift, documented_in, stale_entries
+from reviewbot.analysis.overloads.described import old_names, result_drift
+from reviewbot.analysis.overloads.documented import default_drift, documented_in, in_place_of_none, stale_entries
 from reviewbot.analysis.overloads.reference import torch_name
 from reviewbot.analysis.overloads.signature_calls import SignatureCall, probes
 from reviewbot.analysis.overloads.stubs import declaration_drift
+from reviewbot.claim import OpenClaim
+from reviewbot.experiment import Probe
+from reviewbot.finding import SEVERITY_RANK
+from reviewbot.protocol.comparisons import Call, Compare, SameResult, Variation
+from reviewbot.protocol.verdicts import Refuted
+from reviewbot.source.python import Definition
 from reviewbot.subject import Result, Subject
 
 LANGUAGES = ["python", "stub", "csharp", "cpp"]
@@ -51,15 +59,35 @@ def _docstrings(subject: Subject) -> Iterator[Result]:
         drifted = list(default_drift(documented))
         yield from drifted
         yield from stale_entries(documented)
+        yield from old_names(documented)
+        yield from result_drift(documented)
+        for name, default, line in in_place_of_none(documented):
+            if documented.function and documented.function in subject.callables():
+                yield _with_documented_default(subject, documented.function, name, default, line)
         calls += SignatureCall.all_of(documented, drifted)
     yield from probes(subject, calls)
+
+
+def _with_documented_default(subject: Subject, function: Definition, name: str, default: str, line: int) -> Probe:
+    target, given = subject.target(function), Call(Variation.OPTIONS, parameter=name, value=default)
+    text = f"{name}={default}"
+    claim = OpenClaim(check="signature-drift", path=subject.path, line=line, symbol=target.symbol, text=text)
+    verdict = yield from Compare(target, SameResult(), right=given)
+    if isinstance(verdict, Refuted):
+        evidence = verdict.evidence
+        message = f"The documented default of `{name}` is `{default}`, but the real one is `None`: {evidence.message}"
+        severity = min(evidence.severity, "warning", key=SEVERITY_RANK.__getitem__)
+        verdict = replace(
+            verdict, evidence=replace(evidence, kind="default-differs", message=message, severity=severity)
+        )
+    return claim.settle(verdict)
 
 
 def _binding(subject: Subject) -> Iterator[Result]:
     bindings = subject.project.model(Bindings)
     for form in bindings.touched(subject):
         if form.role == "extern":
-            yield from binding_drift.arity_drift(bindings, form)
+            yield from binding_drift.extern_drift(bindings, form)
         has_default = any(parameter.default not in (None, "null") for parameter in form.parameters)
         if has_default and form.public and not form.deprecated and (name := torch_name(form)) and bindings.binds_torch:
             yield binding_drift.default_drift(bindings, form, name)
@@ -71,4 +99,4 @@ def _exports(subject: Subject) -> Iterator[Result]:
     if bindings.has_csharp:
         for export in bindings.touched(subject):
             for extern in bindings.externs(export.name):
-                yield from binding_drift.arity_drift(bindings, extern)
+                yield from binding_drift.extern_drift(bindings, extern)

@@ -1,9 +1,10 @@
 r'''A documented formula gives another value than the code.
 
 Readers port, differentiate and size their buffers by the formula. It is turned into plain Python, its symbols are tied
-to the parameters, and both run on the same inputs. It covers `.. math::`, `:math:`, `$...$` and `$$...$$`: elementwise
-formulas, cases, sums and norms, special functions, recurrences, windows and output sizes. A formula with several fair
-readings is reported only if all of them fail, and one that cannot be read is undecided.
+to the parameters, and both run on the same inputs. It covers `.. math::`, `:math:`, `$...$`, `$$...$$` and plain text
+such as `y = x / (1 + |x|)`: elementwise formulas, cases, sums and norms, special functions, recurrences, windows and
+output sizes. A formula with several fair readings is reported only if all of them fail, and one that cannot be read is
+undecided.
 
 Bad:
 
@@ -27,6 +28,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from reviewbot.analysis.shapes.signs import raw_docstring
 from reviewbot.claim import OpenClaim
 from reviewbot.experiment import Probe
 from reviewbot.finding import Claim, Finding
@@ -43,12 +45,8 @@ CHECK = "wrong-formula"
 
 
 def check_file(subject: Subject) -> Iterator[Probe]:
-    if not may_have_formulas(subject.file.text):
-        return
     for definition in subject.definitions():
-        if not may_have_formulas(subject.file.excerpt(definition.line, definition.end_line)):
-            continue
-        doc = definition.doc
+        doc = definition.doc if may_have_formulas(raw_docstring(subject.file, definition)) else None
         if doc and (formulas := [formula for formula in formulas_in(doc.text) if formula.may_claim]):
             yield _verify(subject.path, doc, replace(subject.target(definition), doc=doc.text), formulas)
 
@@ -72,7 +70,7 @@ def _verify(path: str, doc: Docstring, target: Target, formulas: list[Formula]) 
             end_line=doc.line_at(formula.end - 1),
             symbol=target.symbol,
             text=formula.text,
-            highlight=formula.latex.strip(),
+            highlight=formula.written.strip(),
         )
         results += claim.settle(verdict)
     return results

@@ -12,13 +12,16 @@ from reviewbot.protocol.comparisons import CheckEquivalence
 from reviewbot.protocol.reasons.running import NotRun
 from reviewbot.protocol.request import Target, Undecided
 from reviewbot.protocol.verdicts import Decided
-from reviewbot.source.docstring import Docstring
+from reviewbot.source.docstring import Docstring, joined
 from reviewbot.source.file import SourceFile
+from reviewbot.source.python import Definition, Function
 from reviewbot.subject import Subject
+from reviewbot.text.claims.asides import deprecations, heading_comments
 from reviewbot.text.claims.code import syntax_slip
 from reviewbot.text.claims.equivalence import DocOwner, Equated, equivalences
 from reviewbot.text.claims.model import Equivalence
 from reviewbot.text.claims.phrases import ANY_CUE
+from reviewbot.text.paths import is_test_file
 from reviewbot.text.prose import Span
 
 RECORDED_UNDER = "false-equivalence"
@@ -80,7 +83,7 @@ def claims_in(subject: Subject) -> tuple[Located, ...]:
 def _claims_in(subject: Subject) -> Iterator[Located]:
     generic_inputs = subject.project.knowledge["generic-inputs"]
     for definition in subject.definitions():
-        if (doc := definition.doc) and ANY_CUE.search(doc.text):
+        for doc in (each for each in _texts_of(subject, definition) if ANY_CUE.search(each.text)):
             owner = definition.qualname.rpartition(".")[0].rpartition(".")[2]
             is_method = definition.kind == "method" or (
                 definition.kind == "attached" and (owner[:1].isupper() or owner == "ndarray")
@@ -88,3 +91,12 @@ def _claims_in(subject: Subject) -> Iterator[Located]:
             documented = DocOwner(definition.public_name, definition.parameters, is_method, generic_inputs)
             for statement in equivalences(doc.text, doc.sections, documented):
                 yield Located(subject.file, doc, subject.target(definition), statement)
+
+
+def _texts_of(subject: Subject, definition: Definition) -> Iterator[Docstring]:
+    if definition.doc:
+        yield definition.doc
+    if isinstance(function := definition.node, Function) and not is_test_file(subject.path):
+        yield from map(definition.reader.read, deprecations(function))
+        if comments := heading_comments(function, definition.line, subject.file.lines):
+            yield joined(comments)

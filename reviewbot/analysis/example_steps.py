@@ -21,6 +21,10 @@ _MEANT_TO_FAIL = hedges("failure")
 _EXCEPTION = re.compile(r"(?m)^[ \t]*(?:[\w.]+\.)?([A-Z]\w*(?:Error|Exception|Warning|Iteration|Exit))\b(?::|$)")
 _PLACEHOLDER = re.compile(r"\.\.\.|…|<[\w -]+>|\{\{|\{\w*\}|%\(\w+\)s|^[%!$]|\?$|^\w+ \w+ \w+")
 _BRACKETS = re.compile(r"never closed|unmatched|does not match")
+_RESULT = re.compile(
+    r"\s# *(?:(?:-+>|=+>?|returns|prints|gives|[Oo]utputs?):? *)?"
+    r"(True|False|[-\d][-+\d.e]*|\[[-+\d.e,\[\] ]+\]|(?:tensor|array|torch\.Size)\([-+\d.e,\[\] ]+\)) *$"
+)
 _MOST_CHARACTERS = 20_000
 
 
@@ -46,9 +50,11 @@ def steps_of(doc: str, examples: Sequence[Example], outside: Mapping[str, str]) 
             raises = ""
         skip = Stepping.SKIPPED() if "SKIP" in options else _why_not_run(source, tree, outside)
         is_slip = isinstance(tree, str) and _BRACKETS.search(tree) and not _PLACEHOLDER.search(source)
+        remarked = "" if shown else _remarked_result(source, tree)
         yield ExampleStep(
             source,
-            shown,
+            shown or remarked,
+            is_remarked=bool(remarked),
             skip=None if is_remark else skip,
             slip=str(tree) if is_slip and not options and not raises else "",
             requires=tuple(
@@ -60,6 +66,13 @@ def steps_of(doc: str, examples: Sequence[Example], outside: Mapping[str, str]) 
             ignore_output="IGNORE_WANT" in options or "IGNORE_OUTPUT" in options,
         )
         remarks = remarks[-500:] if is_remark else ""
+
+
+def _remarked_result(source: str, tree: ast.Module | str) -> str:
+    """A value that is all of the comment after an expression."""
+    is_expression = isinstance(tree, ast.Module) and len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr)
+    found = _RESULT.search(source) if is_expression else None
+    return found[1] if found else ""
 
 
 def _why_not_run(source: str, tree: ast.Module | str, outside: Mapping[str, str]) -> Reason | None:

@@ -16,7 +16,7 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
     kept: list[Finding] = []
     places: dict[object, int] = {}
     for finding in sorted(findings, key=_precedence):
-        kind = "result" if finding.kind in _SHOWN_BY_RESULTS else finding.kind
+        kind = "result" if finding.kind in _SHOWN_BY_RESULTS else finding.kind.replace("refused-shape", "exception")
         keys: list[object] = [(finding.path, finding.symbol, kind)]
         if finding.entry is not None:
             deepest = next(iter(finding.related), finding)

@@ -41,6 +41,8 @@ class Completion:
             target = replace(target, leads=self._leads(request.revision, target, subject.changed != EVERY_LINE))
             if isinstance(request, Compare) and request.revision == "head" and edit:
                 counterpart = counterpart or edit.before
+        elif target.leads.path:
+            target = replace(target, leads=replace(target.leads, given=self._given))
         return replace(request, target=target, counterpart=counterpart, place=Place(target.root, target.module))
 
     def _find_leads(self, revision: Revision, target: Target, is_singled_out: bool) -> Leads:

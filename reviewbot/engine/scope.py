@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from reviewbot.analysis.callers.follow import Callers
 from reviewbot.analysis.callers.names import Name, names_of, rebound
 from reviewbot.analysis.callers.uses import own_lines
+from reviewbot.analysis.pages import examples_using
 from reviewbot.change.inputs import Change, ChangedFile
 from reviewbot.change.lines import changed_lines
 from reviewbot.engine.edits import edits_of
@@ -56,6 +57,9 @@ def scope_of(change: Change, head: Project, base: Project | None, caller_depth: 
     scope.skipped += sorted(callers.skipped, key=lambda skip: skip.path)
     for path, found in callers.spans.items() if caller_depth else ():
         spans.setdefault(path, []).extend(found)
+    public = {name.word for name in names if name.word[0] != "_" and not (name.imported or is_test_file(name.path))}
+    for path, blocks in examples_using(head, public) if caller_depth else ():
+        spans.setdefault(path, []).extend(blocks)
     native: dict[str, list[Edit]] = defaultdict(list)
     for path, definition, edit in callers_of_native(files, head):
         spans.setdefault(path, []).append((definition.line, definition.end_line))

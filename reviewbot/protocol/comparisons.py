@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,6 +33,8 @@ class Call:
     """Each such change of the case is tried in turn."""
     parameter: str = ""
     """With `Variation.OPTIONS`: the only one of the definition's parameters to vary."""
+    value: str = ""
+    """With `parameter`: source for the only value to give it, in calls that leave it out."""
     within: str = ""
     """Source for a context manager around the call."""
     revision: Revision | None = None
@@ -130,6 +131,23 @@ class KeptState:
 
 
 @dataclass(frozen=True)
+class WholeMove:
+    """Its own `to` takes these attributes to the device too."""
+
+    attributes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class MovedAfterUse:
+    """A module that was called still works after `to(device)`."""
+
+
+@dataclass(frozen=True)
+class ContiguousResult:
+    """Whatever the layout of the input."""
+
+
+@dataclass(frozen=True)
 class SameAsReference:
     """An op that launches kernels gives what its tests compare it with, or what its path for the CPU gives."""
 
@@ -178,7 +196,7 @@ class SameWhenCompiled:
 Relation = (
     SameResult | SameBehaviour | UntouchedInputs | SomeDifference | NoAccident | KeptDtype | FiniteGradient
     | TrueGradient | IndependentSamples | LeadsBack | SameWhenCompiled | LowPrecision | WholeNumbers | EmptyBatch
-    | WrittenResult | KeptState | SameAsReference | InBounds | ValidOp
+    | WrittenResult | KeptState | SameAsReference | InBounds | ValidOp | WholeMove | MovedAfterUse | ContiguousResult
 )  # fmt: skip
 
 
@@ -191,10 +209,6 @@ class Compare(About[Decided]):
     relation: Relation = SameResult()
     left: Side = Call()
     right: Side = Call()
-
-    @property
-    def shares_work(self) -> Hashable:
-        return self.revision, self.target.module, self.target.qualname
 
 
 @dataclass(frozen=True)

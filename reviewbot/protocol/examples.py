@@ -27,6 +27,8 @@ class ExampleStep:
     varies: bool = False
     """Its author says that the values are not always those shown."""
     ignore_output: bool = False
+    is_remarked: bool = False
+    """What it shows stands in a comment, which may as well be about something else."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class ExamplesRan:
     failed: tuple[FailedStep, ...] = ()
     gap: Reason | None = None
     """Why the first step that was not decided was not."""
+    ignored_values: bool = False
+    """Some output is random, so that only its shapes and dtypes were compared."""
 
 
 @dataclass(frozen=True)

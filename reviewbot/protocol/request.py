@@ -156,6 +156,10 @@ class About(Request[R]):
     """The same definition on the other revision, if that one's worker takes part."""
 
     @property
+    def shares_work(self) -> Hashable:
+        return (self.revision, self.target.module, self.target.qualname) if self.explores else None
+
+    @property
     def peer(self) -> Revision | None:
         return None if self.counterpart is None else "base" if self.revision == "head" else "head"
 

@@ -15,6 +15,8 @@ class StoredField:
     attributes: tuple[str, ...]
     readers: tuple[str, ...]
     """The members that read those attributes."""
+    set_by: str = ""
+    """The method that sets it, where the constructor does not."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
@@ -44,6 +45,11 @@ class Docstring:
         return parse_sections(self.text)
 
 
+def joined(pieces: Sequence[Piece], *, complete: bool = True) -> Docstring:
+    offsets = tuple(itertools.accumulate((len(text) for text, _ in pieces[:-1]), initial=0))
+    return Docstring("".join(text for text, _ in pieces), offsets, tuple(line for _, line in pieces), complete)
+
+
 class DocstringReader:
     """Evaluates string expressions of one file without running it."""
 
@@ -57,12 +63,7 @@ class DocstringReader:
     def read(self, node: ast.expr) -> Docstring:
         self._complete, self._allowance = True, _MAX_TEXT
         pieces = _dedent(self._evaluate(node)) or [("", node.lineno)]
-        offsets, length = [], 0
-        for text, _ in pieces:
-            offsets.append(length)
-            length += len(text)
-        text = "".join(text for text, _ in pieces)
-        return Docstring(text, tuple(offsets), tuple(line for _, line in pieces), self._complete)
+        return joined(pieces, complete=self._complete)
 
     def _evaluate(self, node: ast.expr) -> list[Piece]:
         # Constants that each repeat the one before can stand for more text than any machine holds.

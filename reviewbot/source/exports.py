@@ -21,6 +21,7 @@ class CFunction:
     name: str
     parameters: tuple[str, ...]
     """Their names; empty for one that has only a type."""
+    types: tuple[str, ...]
     variadic: bool
     line: int
     end_line: int
@@ -41,10 +42,15 @@ def exports_in(text: str) -> Iterator[CFunction]:
         start = opening - len(before) + named.start(1)
         line, counted = line + code.count("\n", counted, start), start
         parts = split_arguments(code[opening + 1 : closing], "()[]<>")
-        names = tuple(_parameter_name(part) for part in parts if part not in ("void", "..."))
+        declared = [part for part in parts if part not in ("void", "...")]
+        names = tuple(map(_parameter_name, declared))
+        types = tuple(
+            " ".join(re.sub(rf"\b(?:const|{name or 'const'})\b|std::", "", part).split())
+            for name, part in zip(names, declared, strict=True)
+        )
         body = code[closing + 1 : end].strip(" \n;")
         end_line = line + code.count("\n", start, end)
-        yield CFunction(named[1], names, "..." in parts, line, end_line, body if "{" in body else "")
+        yield CFunction(named[1], names, types, "..." in parts, line, end_line, body if "{" in body else "")
 
 
 def _statements(code: str) -> Iterator[tuple[int, int, int, int]]:

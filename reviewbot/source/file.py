@@ -20,6 +20,7 @@ _SUFFIXES = {
     "hlo": ".hlo",
     "mlir": ".mlir .td",
     "markdown": ".md",
+    "rest": ".rst",
 }
 _LANGUAGES = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,7 +17,8 @@ from reviewbot.subject import target_of
 from reviewbot.text.paths import is_library_code, is_test_file
 from reviewbot.text.syntax import Defining, blocks_in, last_name
 
-_DEEPEST = 5
+_DEEPEST, _DEEPEST_FOR_A_FILE = 5, 2
+_MOST_EXAMPLES = 24
 _MOST_FILES = 8
 """At each step away from the definition."""
 _MOST_AT_A_STEP = 12
@@ -66,7 +67,7 @@ def all_leads(
 ) -> Leads:
     """`edited` has the path and name of each function that the change alters."""
     own = _Caller(path, definition, 0)
-    callers = list(_callers(project, own))
+    callers = list(_callers(project, [own], _DEEPEST))
     ranked = sorted(callers, key=lambda caller: _promise(project, caller, path))
     # An example on a class covers its methods, and so does building it.
     takers = [
@@ -94,6 +95,19 @@ def all_leads(
     )
 
 
+def file_leads(project: Project, path: str, definitions: Sequence[Definition]) -> Leads:
+    """For several definitions at once. The callers are those with an example."""
+    own = [_Caller(path, definition, 0) for definition in definitions]
+    every = [*own, *_callers(project, own, _DEEPEST_FOR_A_FILE)]
+    documented = dict.fromkeys((c.path, d) for c in every for d in (c.definition, c.top) if _has_example(d))
+    return Leads(
+        path,
+        callers=tuple(target_of(project, *each) for each in list(documented)[:_MOST_EXAMPLES]),
+        tests=tuple(_tests(project, every)),
+        words=tuple(dict.fromkeys(caller.top.name for caller in every)),
+    )
+
+
 def _is_silent(statement: ast.stmt) -> bool:
     is_text = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
     is_declaration = isinstance(statement, ast.AnnAssign) and statement.value is None
@@ -107,10 +121,10 @@ def _header(statement: ast.stmt) -> Span:
     ) if body else statement.end_lineno or statement.lineno
 
 
-def _callers(project: Project, start: _Caller) -> Iterator[_Caller]:
+def _callers(project: Project, front: list[_Caller], deepest: int) -> Iterator[_Caller]:
     """The nearest first. A method is reached through whatever uses its class."""
-    seen, front = {(start.path, start.top.qualname)}, [start]
-    for distance in range(1, _DEEPEST + 1):
+    seen, start = {(each.path, each.top.qualname) for each in front}, front[0]
+    for distance in range(1, deepest + 1):
         words = {caller.top.name for caller in front}
         has_its_own = re.compile(rf"(?m)^(?:class|def) {front[0].top.name}\b")
         paths = (

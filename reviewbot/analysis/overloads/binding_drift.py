@@ -21,11 +21,13 @@ CHECK = "signature-drift"
 _MOST_HOPS = 3
 
 
-def arity_drift(bindings: Bindings, extern: OpForm) -> Iterator[Finding]:
+def extern_drift(bindings: Bindings, extern: OpForm) -> Iterator[Finding]:
     name = entry_point_of(extern)
     declared = bindings.exports(name)
     count = len(extern.parameters)
-    if not declared or any(len(export.parameters) == count or export.has_stars(1) for export in declared):
+    fitting = [export for export in declared if len(export.parameters) == count or export.has_stars(1)]
+    if fitting or not declared:
+        yield from min((list(_type_drift(bindings, extern, export)) for export in fitting), key=len, default=[])
         return
     export = min(declared, key=lambda form: not form.source.body)
     harm = (
@@ -35,6 +37,23 @@ def arity_drift(bindings: Bindings, extern: OpForm) -> Iterator[Finding]:
     )
     message = f"The extern `{extern.name}` has {_counted(extern)}, but the C function has {_counted(export)}, {harm}."
     yield extern.finding(CHECK, "extern-arity", "warning", name, message, related=(export.related("the C function"),))
+
+
+def _type_drift(bindings: Bindings, extern: OpForm, export: OpForm) -> Iterator[Finding]:
+    """Only numbers that are passed by value, and whose width is the same on every platform."""
+    managed, native = (bindings.project.knowledge[f"{side}-number-types"] for side in ("csharp", "c"))
+    for own, theirs in zip(extern.source.parameters, export.parameters, strict=False):
+        given, taken = managed.get(own.type), native.get(theirs.annotation)
+        if given and taken and given != taken and not own.modifiers:
+            # In a register, the low half of a wider integer is that integer.
+            is_harmless = (given, taken) == ("int64", "int32")
+            harm = "a large value is cut off" if is_harmless else "it can read another number"
+            message = f"The extern `{extern.name}` passes `{own.name}` as `{own.type}`, but the C function takes"
+            message += f" `{theirs.annotation}`, so {harm}."
+            related, claim = (export.related("the C function"),), f"{entry_point_of(extern)}: {own.name}"
+            yield extern.finding(
+                CHECK, "extern-type", "note" if is_harmless else "warning", claim, message, related=related
+            )
 
 
 def _counted(form: OpForm) -> str:

@@ -195,7 +195,10 @@ class Bindings:
                 line=export.line,
                 end_line=export.end_line,
                 first_line=export.line,
-                parameters=(*map(Parameter, export.parameters), *[Parameter("", stars=1)] * export.variadic),
+                parameters=(
+                    *(Parameter(name, None, kind) for name, kind in zip(export.parameters, export.types, strict=True)),
+                    *[Parameter("", stars=1)] * export.variadic,
+                ),
                 source=export,
             )
             for export in exports_in(self.project.file(path).text)

@@ -123,12 +123,31 @@ def default_drift(documented: Documented) -> Iterator[Finding]:
 def _real_defaults(documented: Documented, name: str) -> list[str]:
     if form := documented.form:
         parameter = form.parameter(name)
-        return [parameter.default] if parameter and parameter.default else []
+        return [_looked_up(parameter.default, documented.subject)] if parameter and parameter.default else []
     symbol = documented.definition.documents or ""
     reference = declared_reference(documented.subject.project, symbol) if symbol.startswith("torch.") else None
     return (
         [p.default for schema in reference.schemas for p in schema if p.name == name and p.default] if reference else []
     )
+
+
+def _looked_up(default: str, subject: Subject) -> str:
+    """The value of a constant that its file, or another of the project, assigns once."""
+    project, module = subject.project, subject.project.python(subject.path)
+    home, _, name = module.absolute(default).rpartition(".")
+    is_constant = re.fullmatch(r"(?:\w+\.)*_*[A-Z][A-Z\d_]+", default)
+    owner = project.readable(project.path_of(project.module_of(subject.path)[0], home)) if is_constant else None
+    if not owner or name not in owner.constants or len(re.findall(rf"(?m)^\s*{name}\b[^=\n]*=", owner.file.text)) != 1:
+        return default
+    return ast.unparse(owner.constants[name])
+
+
+def in_place_of_none(documented: Documented) -> Iterator[tuple[str, str, int]]:
+    """Name, documented default and line, where the real default is None. Only a call can tell if it means that."""
+    entries = _entries(documented) if "efault" in documented.doc.text else []
+    for name, default, line in filter(None, (_stated_default(entry, documented.doc) for entry in entries)):
+        if value_of(default) is not None and documented.form and _real_defaults(documented, name) == ["None"]:
+            yield name, repr(value_of(default)), line
 
 
 def _is_abbreviation(real: str, stated: str, doc: Docstring) -> bool:

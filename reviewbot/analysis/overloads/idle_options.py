@@ -95,6 +95,10 @@ def _stored_as(uses: list[ast.stmt], name: str) -> str:
     match uses:
         case [ast.Assign(targets=[ast.Attribute(value=ast.Name(id="self"), attr=attribute)], value=ast.Name(id=value))]:
             return attribute if value == name else ""
+        case [
+            ast.Assign(targets=[ast.Attribute(value=ast.Name(id="self"), attr=attribute)], value=ast.Call(func=made))
+        ]:
+            return attribute if dotted(made).rpartition(".")[2][:1].isupper() else ""
     return ""
 
 
@@ -105,12 +109,18 @@ def _is_read(project: Project, path: str, owner: Definition, attribute: str) -> 
         if other == path and (module := project.readable(path)):
             for member in module.members(owner):
                 text = text.replace(module.source(member), "") if member.name in _DESCRIBING else text
+        # Another class's `self.drop` is its own.
+        is_kin = other == path or owner.name in text or not _is_plain(owner)
         if not is_test_file(other) and re.search(
-            rf"\.{attribute}\b(?! *(?::[^=\n]+)?=[^=])|getattr\(.*['\"]{attribute}['\"]", text
+            rf"{'' if is_kin else '(?<!self)'}\.{attribute}\b(?! *(?::[^=\n]+)?=[^=])|getattr\(.*['\"]{attribute}['\"]",
+            text,
         ):
             return True
-    bases = {dotted(base).rpartition(".")[2] for base in getattr(owner.node, "bases", [])}
-    return not bases <= {"Module", "object"}  # A base class of another package may read it.
+    return not _is_plain(owner)  # A base class of another package may read it.
+
+
+def _is_plain(cls: Definition) -> bool:
+    return {dotted(base).rpartition(".")[2] for base in getattr(cls.node, "bases", [])} <= {"Module", "object"}
 
 
 def _own_calls(node: ast.FunctionDef, name: str) -> Iterator[ast.Call]:

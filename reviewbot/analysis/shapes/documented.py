@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import Literal
 
 from reviewbot.analysis.shapes.notation import ARROW, LONGEST_TEXT, Written, from_axes, shapes_in
 from reviewbot.analysis.shapes.stated import HEDGE, Stated, Vicinity
@@ -15,6 +16,7 @@ from reviewbot.analysis.shapes.vocabulary import ShapeWords
 from reviewbot.source.docstring import Docstring
 from reviewbot.source.python import Function
 from reviewbot.text.hedges import CONDITION
+from reviewbot.text.results import is_single_array
 from reviewbot.text.sections import Section, rows_of
 from reviewbot.text.syntax import dotted, named_parameters
 
@@ -25,6 +27,10 @@ _SIZE_NAME = re.compile(r"(?:\w+_)?(?:size|shape|resolution|stride|padding|dims?
 _ENTRY = re.compile(r"(?:[-*] +)?[*`]*(\w+(?:\\_\w+)*)[*`]*(?: *\([^:\n]*\))?: ")
 _SUFFIX = re.compile(r"\w*[a-z\d]_([A-Z]{1,6})")
 _OPEN_CHOICE = re.compile(r"\bor\b(?![\s,`*]*(?:of |shape |:math:`)*[(\[]| `*None)")
+_OWNED = re.compile(
+    r"(?s)\b(?:with|using|given|from|for|by|and|where|each|every)\b.*?(\w+)`* (?:of|has) (?:shape|size)\W*(?:math:`)?$"
+)
+_BECOMES = re.compile(r"[^.;]{0,60}\b(?:in)?to(?: an?| the)?(?: \w+){0,3}(?: of| with)?(?: shape)?[\s`]*(?::math:`)?")
 _SCALAR = Written("scalar", ())
 
 
@@ -37,38 +43,42 @@ def stated_in_docstring(doc: Docstring, function: Function, words: ShapeWords) -
     found = stated_in_shape_section(doc, list(parameters), words)
     for entry in doc.sections.parameters:
         if entry.name in parameters and _may_be_array(parameters[entry.name], entry.type):
-            found += _described(doc, entry.start, entry.end, words, entry.name)
+            found += described(doc, entry.start, entry.end, words, entry.name)
     for section in doc.sections.sections:
         if section.kind == "returns":
-            found += _described(doc, section.body, section.end, words, "")
-    found += _in_description(doc, list(parameters), words)
+            found += described(doc, section.body, section.end, words, "", others=parameters)
+    required = [p for p, default in named_parameters(function).items() if p.arg in parameters and not default]
+    arrays = list(parameters) if len(parameters) == 1 else [p.arg for p in required if _may_be_array(p, "")]
+    found += _in_description(doc, list(parameters), arrays, words)
     return list({(stated.role, stated.name): stated for stated in reversed(found)}.values())[::-1]
 
 
 def stated_in_shape_section(doc: Docstring, parameters: list[str], words: ShapeWords) -> list[Stated]:
     """Without `parameters`, as for a class that inherits `forward`, arguments keep the section's own labels."""
-    entries = [e for section in doc.sections.sections if section.kind == "shape" for e in _entries(doc.text, section)]
+    entries = [e for section in doc.sections.sections if section.kind == "shape" for e in entries_in(doc.text, section)]
     by_label = {name.lower(): name for name in parameters}
     found, results = [], []
-    for position, (label, start, end) in enumerate(entries):
+    for position, (written, start, end) in enumerate(entries):
+        label = written.lower()
         if re.match(r"out|result|return", label) and label not in by_label:
-            results += _described(doc, start, end, words, "", in_section=True)
+            results += described(doc, start, end, words, "", in_section=True)
         else:
             by_position = parameters[position : position + 1] if label.startswith("input") else []
             name = by_label.get(label) or next(iter(by_position), "") if parameters else label
-            found += _described(doc, start, end, words, name, in_section=True) if name else []
+            found += described(doc, start, end, words, name, in_section=True) if name else []
     if results:
         shapes = tuple(shape for stated in results for shape in stated.shapes)
-        found.append(replace(results[0], shapes=shapes, firm=all(stated.firm for stated in results)))
+        firm = all(stated.firm for stated in results)
+        found.append(replace(results[0], shapes=shapes, firm=firm, in_order=False, is_single=False))
     return found
 
 
-def _entries(text: str, section: Section) -> list[tuple[str, int, int]]:
+def entries_in(text: str, section: Section) -> list[tuple[str, int, int]]:
     rows = [row for row in rows_of(text, section.body, section.end) if row.text]
     heads = [(row, head) for row in rows if row.indent <= rows[0].indent and (head := _ENTRY.match(row.text + " "))]
     ends = [row.start for row, _ in heads[1:]] + [section.end]
     return [
-        (head[1].replace("\\", "").lower(), row.start + row.indent + head.end() - 1, end)
+        (head[1].replace("\\", ""), row.start + row.indent + head.end() - 1, end)
         for (row, head), end in zip(heads, ends, strict=False)
     ]
 
@@ -82,9 +92,18 @@ def _may_be_array(parameter: ast.arg, documented_type: str) -> bool:
     )
 
 
-def _described(
-    doc: Docstring, start: int, end: int, words: ShapeWords, name: str, *, in_section: bool = False
+def described(
+    doc: Docstring,
+    start: int,
+    end: int,
+    words: ShapeWords,
+    name: str,
+    *,
+    in_section: bool = False,
+    role: Literal["argument", "attribute"] = "argument",
+    others: Collection[str] = (),
 ) -> list[Stated]:
+    """Without a `name` it is the result, whose description may also give the shape of one of the `others`."""
     text = doc.text[start : min(end, start + LONGEST_TEXT)]
     if in_section:  # Formulas for the sizes follow.
         text = re.split(r"\n\n|\bwhere\b(?![^\n]*\bor\b)", text)[0]
@@ -111,12 +130,17 @@ def _described(
     firm = firm and (
         in_section or shapes[0].cued or not name or bool(_ARRAY_TYPE.search(text)) or len(shapes[0].axes) > 2
     )
+    owner = _OWNED.search(text, 0, shapes[0].start)
+    firm = firm and not (owner and (owner[1] in others or owner[1] in ("item", "sample", "element")))
     line = doc.line_at(start + min(shapes[0].start, len(text.rstrip()) - 1))
-    return [Stated(role="argument" if name else "result", line=line, shapes=tuple(shapes), firm=firm, name=name)]
+    stated = Stated(role=role if name else "result", line=line, shapes=tuple(shapes), firm=firm, name=name)
+    is_one_of = re.search(r"\bor\b|\|", text[shapes[0].end : shapes[-1].start])
+    is_single = len(shapes) == 1 and is_single_array(text)
+    return [stated if name else replace(stated, in_order=len(shapes) > 1 and not is_one_of, is_single=is_single)]
 
 
-def _in_description(doc: Docstring, parameters: list[str], words: ShapeWords) -> Iterator[Stated]:
-    """ "`x`, of shape (B, T)", "returns a tensor of shape (B,)" and "(B, T) -> (B,)", in running text."""
+def _in_description(doc: Docstring, parameters: list[str], arrays: list[str], words: ShapeWords) -> Iterator[Stated]:
+    """ "`x`, of shape (B, T)", "returns a tensor of shape (B,)" and "(B, T) -> (B,)" or "into (B,)"."""
     text = doc.text[: min([section.start for section in doc.sections.sections] + [LONGEST_TEXT])].partition(">>>")[0]
     shapes = shapes_in(text, words)
     firm = not HEDGE.search(text) and not re.search(r"\bor\b", text)
@@ -125,8 +149,10 @@ def _in_description(doc: Docstring, parameters: list[str], words: ShapeWords) ->
         role = "argument" if name else "result"
         return Stated(role=role, line=doc.line_at(shape.start), shapes=(shape,), firm=firm, name=name)  # type: ignore[arg-type]
 
-    if len(shapes) == 2 and len(parameters) == 1 and ARROW.fullmatch(text[shapes[0].end : shapes[1].start].strip(" `")):
-        yield from (stated(shapes[0], parameters[0]), stated(shapes[1], ""))
+    joint = text[shapes[0].end : shapes[1].start] if len(shapes) == 2 else ""
+    is_summary = joint and not re.search(r"\.\s|\n\n", text[: shapes[1].start].strip())
+    if len(arrays) == 1 and (ARROW.fullmatch(joint.strip(" `")) or (is_summary and _BECOMES.fullmatch(joint))):
+        yield from (stated(shapes[0], arrays[0]), stated(shapes[1], ""))
         return
     kind = r"(?:an? |the )?(?:\w+ )?(?:tensor |array |matrix )?(?:of |with |has )shape[\s:`]*(?:math:`)?$"
     for shape in shapes:

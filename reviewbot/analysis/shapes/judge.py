@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import takewhile
+from dataclasses import dataclass, replace
+from itertools import permutations, takewhile
 
 from reviewbot.analysis.shapes.compare import Fit, corrected, expectation, fit
 from reviewbot.analysis.shapes.evidence import Effect, Followed
@@ -22,10 +22,11 @@ from reviewbot.analysis.shapes.values import (
     closed,
     is_scalar,
 )
-from reviewbot.finding import Verdict
+from reviewbot.finding import Severity, Verdict
 from reviewbot.protocol.reasons import Reason
 from reviewbot.protocol.reasons.shapes import Shaping
 
+_MOST_RESULTS = 5
 MINOR_KINDS = ("name-conflict", "unit-axes")
 RANK_ONLY, DOUBTFUL, LOOSE = Shaping.RANK_ONLY(), Shaping.DOUBTFUL(), Shaping.LOOSE()
 
@@ -60,6 +61,7 @@ class Judgement:
     line: int = 0
     """The code that shows it."""
     proof: Proof | None = None
+    most: Severity = "error"
 
     @property
     def is_loud(self) -> bool:
@@ -101,7 +103,12 @@ def judged(
         return Judgement("undecided", DOUBTFUL)
     if found.kind == "agrees" and (stated.firm or found.confirmed or not stated.place):
         return Judgement("held", None if found.confirms_order else RANK_ONLY)
-    if not (stated.firm or (stated.in_prose and found.is_near_miss)):
+    is_one_item = found.kind == "wrong-rank" and len(found.array.dims) == len(found.shape.axes) + 1
+    is_one_item = (
+        is_one_item
+        and fit(found.shape, replace(found.array, dims=found.array.dims[1:]), names, stated.line).kind == "agrees"
+    )
+    if not (stated.firm or (stated.in_prose and found.is_near_miss and not is_one_item)):
         return Judgement("undecided", LOOSE)
     actual, complete = corrected(found, names, stated.line)
     proof = Proof.of(found, names, stated.line)
@@ -211,6 +218,13 @@ def _reversal(stated: Stated, step: Effect, evidence: Followed) -> Judgement | N
 def judge_result(stated: Stated, evidence: Followed) -> Judgement:
     """One return statement that agrees is enough: the others serve other arguments."""
     names, found = evidence.names, []
+    several = [each for each in evidence.results if isinstance(each, Listing) and len(each.values) > 1]
+    if several and len(several) == len(evidence.results) and stated.firm:
+        if stated.is_single:
+            actual = f"{len(several[0].values)} values"
+            return Judgement("refuted", None, "several-results", stated.shapes[0].text, actual, most="warning")
+        if stated.in_order and all(_is_reordered(stated, each, names) for each in several):
+            return _reordering(stated, several[0], names)
     for result in evidence.results:
         if isinstance(result, Listing) and 1 < len(stated.shapes) == len(result.values) and not result.open:
             members = [value if isinstance(value, Shaped) else Opaque() for value in result.values]
@@ -222,3 +236,22 @@ def judge_result(stated: Stated, evidence: Followed) -> Judgement:
                 one if isinstance(result, Shaped) or one.kind == "agrees" else Fit("unknown", one.shape, one.array)
             )
     return judged(min(found, key=lambda one: one.distance, default=None), stated, names)
+
+
+def _is_reordered(stated: Stated, result: Listing, names: AxisNames) -> bool:
+    """Some shape is wrong for its own member of the result, and all are right in another order."""
+    if result.open or len(result.values) != len(stated.shapes) or len(stated.shapes) > _MOST_RESULTS:
+        return False
+    kinds = [
+        [fit(shape, as_array(value), names, stated.line).kind for value in result.values] for shape in stated.shapes
+    ]
+    orders = permutations(range(len(kinds)))
+    is_wrong = any(row[index] in ("wrong-rank", "swapped-axes", "wrong-name") for index, row in enumerate(kinds))
+    return is_wrong and any(all(row[i] == "agrees" for row, i in zip(kinds, order, strict=True)) for order in orders)
+
+
+def _reordering(stated: Stated, result: Listing, names: AxisNames) -> Judgement:
+    fits = (fit(s, as_array(v), names, stated.line) for s, v in zip(stated.shapes, result.values, strict=True))
+    first = next(each for each in fits if not each.is_possible)
+    verdict = judged(first, stated, names, because="in its place the code gives")
+    return replace(verdict, kind="swapped-results", fixable=False, most="warning")

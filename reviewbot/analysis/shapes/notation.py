@@ -18,7 +18,7 @@ _LONGEST_AXIS = 90
 _MOST_AXES = 12
 _MOST_BRACKETS = 100
 
-_ATOM = r"(?:\w[\w.]*['\u2032]*|\([\w.*/+\- ]+\))"
+_ATOM = r"(?:\w[\w.]*['\u2032]*|\((?:[\w.*/+\- ]|\([\w.*/+\- ]+\))+\))"
 _TERM = rf"{_ATOM}(?: ?(?:[*+/^]|//|\*\*|-(?!>)) ?{_ATOM})*"
 _CROSSED = re.compile(rf"(?<![\w.*/+-])(?:{_TERM}|\.\.\.|\*)(?: [x\u00d7] (?:{_TERM}|\.\.\.))+(?![\w(\[])")
 _TIGHT_AXIS = r"(?:[A-Z][A-Z\d_]*(?:(?<=_)[a-wyz]+)?['\u2032]?|\d+[A-Z]?|\*|\([\w*/+\- ]+\))"
@@ -158,7 +158,10 @@ def _unbracketed(text: str, words: ShapeWords) -> Iterator[Written]:
             used = separator.replace("x", times)
             for match in pattern.finditer(text) if used in text else ():
                 parts = split_outside(match[0], used) if used else list(match[0])
-                if len(parts) > 1 and (shape := from_axes(match[0], parts, words, used, match.start())):
+                is_cut = separator == " x " and (
+                    text.startswith(used, match.end()) or text.endswith(used, 0, match.start())
+                )
+                if len(parts) > 1 and not is_cut and (shape := from_axes(match[0], parts, words, used, match.start())):
                     yield shape
 
 

@@ -23,8 +23,18 @@ from reviewbot.analysis.shapes.stated import Stated
 from reviewbot.analysis.shapes.values import Known, Listing, Opaque, Shaped, closed
 from reviewbot.analysis.shapes.vocabulary import ShapeWords
 from reviewbot.protocol.reasons.shapes import Shaping
-from reviewbot.protocol.shapes import MadeBy, Measure, StatementShapes, Watch, WatchedCall, WatchedStatement
+from reviewbot.protocol.shapes import (
+    ArraySizes,
+    MadeBy,
+    Measure,
+    RefusedCall,
+    StatementShapes,
+    Watch,
+    WatchedCall,
+    WatchedStatement,
+)
 
+_OTHER_SIZE = Judgement("undecided", Shaping.OTHER_SIZE())
 _NEEDS_TWO_CALLS = ("swapped-axes", "wrong-name", "wrong-size", "reversed-arrow")
 
 
@@ -62,9 +72,12 @@ def observe(stated: Sequence[Stated], watch: Watch, call: WatchedCall, words: Sh
     for statement in watch.statements:
         if shapes := call.statements.get(statement.first):
             evidence.steps[statement.first] = _effect(statement, shapes, evidence.results[0])
-    for one in stated:
+    for one in (one for one in stated if not (call.option and (one.place or one.role == "argument"))):
         if one.place and one.place.likely[0] in evidence.steps and not one.place.inner_line:
             verdicts[one] = _comment(one, evidence)
+        elif one.role == "attribute":
+            measured = _value(call.attributes.get(one.name), f"result.{one.name}")
+            verdicts[one] = judged(nearest(one.shapes, [measured], names, one.line), one, names)
         elif one.role == "result":
             exact = judge_result(replace(one, shapes=tuple(_with_axes(s, spread) for s in one.shapes)), evidence)
             verdicts[one] = exact if exact.verdict == "held" else judge_result(one, evidence)
@@ -72,7 +85,7 @@ def observe(stated: Sequence[Stated], watch: Watch, call: WatchedCall, words: Sh
         works = any(one.role == "result" and verdict.verdict == "held" for one, verdict in verdicts.items())
         accepted = Judgement("held", Shaping.GIVES_RESULT()) if works else UNKNOWN
         verdicts |= {one: accepted for one in verdicts if one.role == "argument"}
-    return {one: Observation(_hedged(verdict, call), call) for one, verdict in verdicts.items()}
+    return {one: Observation(_hedged(one, verdict, call), call) for one, verdict in verdicts.items()}
 
 
 def _value(measure: Measure, label: str) -> Known:
@@ -97,7 +110,7 @@ def _comment(stated: Stated, evidence: Followed) -> Judgement:
         evidence.names.learn(found.shape, found.array.dims, stated.line)
     # A tracer does not see the middle of a chain, and `H` rightly keeps its name while it shrinks.
     unseen = place.chained and not (place.trailing or stated.name)
-    return UNKNOWN if verdict.verdict == "refuted" and (unseen or not verdict.is_loud) else verdict
+    return UNKNOWN if verdict.verdict == "refuted" and (unseen or verdict.kind == "unit-axes") else verdict
 
 
 def _spread(shape: Written, array: Shaped) -> dict[str, tuple[Axis, ...]]:
@@ -113,15 +126,45 @@ def _with_axes(shape: Written, spread: Mapping[str, tuple[Axis, ...]]) -> Writte
     return replace(shape, axes=tuple(one for axis in shape.axes for one in spread.get(axis.text, (axis,))))
 
 
-def _hedged(verdict: Judgement, call: WatchedCall) -> Judgement:
-    if verdict.kind in ("wrong-size", "name-conflict") and not call.has_usual_settings:
-        return UNKNOWN
+def _hedged(stated: Stated, verdict: Judgement, call: WatchedCall) -> Judgement:
+    if verdict.kind in ("wrong-size", "name-conflict") and not call.option:
+        if _breaks_a_setting(stated, verdict, call):
+            return replace(verdict, kind="wrong-size", most="warning")
+        if not (call.has_usual_settings and (verdict.is_loud or not stated.place)):
+            return _OTHER_SIZE
     return replace(verdict, reason=Shaping.EQUAL_SIZES()) if verdict.reason == RANK_ONLY else verdict
+
+
+def _breaks_a_setting(stated: Stated, verdict: Judgement, call: WatchedCall) -> bool:
+    """An axis is written in terms of a parameter or an attribute, in full, and has another size than that gives."""
+    shape, sizes = stated.only, verdict.proof.sizes if verdict.proof else ()
+    if not (shape and shape.fixed_rank and len(shape.axes) == len(sizes)):
+        return False
+    for axis, size in zip(shape.axes, sizes, strict=True):
+        own = [name for name in axis.names if name in call.settings and len(name) > 3]
+        if own and not axis.name and verdict.kind == "wrong-size":
+            return True
+        # A word such as `channels` often follows an axis as it changes, but not on to the size of another setting.
+        is_named = stated.role != "comment" or "self." in axis.text or size in call.settings.values()
+        if own and axis.name and size not in (1, call.settings[axis.name]) and is_named:
+            return True
+    return False
 
 
 def combined(static: Judgement, observations: Sequence[Observation]) -> Observation | None:
     """The observation that decides, or None if the verdict from the source stands."""
+    by_option = [one for one in observations if one.call.option and one.verdict.verdict == "refuted"]
+    observations = [one for one in observations if not one.call.option]
+    if sum(one.verdict.kind == "swapped-axes" for one in observations) > 1:  # Equal sizes cannot speak against that.
+        observations = [one for one in observations if one.verdict.reason != Shaping.EQUAL_SIZES()]
     held = [one for one in observations if one.verdict.verdict == "held"]
+    if held and len(by_option) > 1:
+        first = by_option[0]
+        because = f"with `{first.call.option}` the code gives"
+        changed = replace(first.verdict, kind="changed-by-option", because=because, fixable=False, most="warning")
+        return replace(first, verdict=changed)
+    if observations and all(one.verdict == _OTHER_SIZE for one in observations) and static.reason:
+        return observations[0]
     if held:
         best = min(held, key=lambda one: one.verdict.reason is not None)
         leaves_open = static.verdict == "refuted" and static.kind not in ("wrong-rank", "unit-axes")
@@ -174,3 +217,19 @@ sys.settrace(watch)
 sys.settrace(None)
 shape = shapes[0]
 {ending}"""
+
+
+def refusal(stated: Sequence[Stated], watch: Watch, refused: RefusedCall, words: ShapeWords) -> dict[Stated, Judgement]:
+    """The control must give the documented result, or it may only happen to run."""
+    seen = observe([one for one in stated if one.name != refused.parameter], watch, refused.control, words)
+    taken = refused.control.arguments.get(refused.parameter)
+    if not isinstance(taken, ArraySizes) or any(s.role == "result" and seen[s].verdict.verdict != "held" for s in seen):
+        return {}
+    because = f"a call with `{refused.shape}` raises {refused.raised}, and one works with"
+    return {
+        one: Judgement(
+            "refuted", None, "refused-shape", one.only.text, str(taken.shape), because=because, most="warning"
+        )
+        for one in stated
+        if one.role == "argument" and one.name == refused.parameter and one.only
+    }

@@ -75,11 +75,18 @@ def inputs_of(
         if given and rank is not None:
             names = [evidence.names.name_of(axis_size(given, i), 1) or f"{parameter.arg}_{i}" for i in range(rank)]
             inputs[parameter.arg] = (Written("", tuple(Axis(name, name, (name,)) for name in names)),)
+        elif not parameter.annotation and parameter.arg in _indices_in(node):
+            return None  # It may be a number, or an array of them.
         elif not _is_plain(parameter) or not (
             parameter.annotation or evidence.names.words.axis.fullmatch(parameter.arg)
         ):
             return None
     return {p.arg: inputs[p.arg] for p in parameters_of(node) if p.arg in inputs}
+
+
+def _indices_in(function: Function) -> set[str]:
+    indices = (node.slice for node in ast.walk(function) if isinstance(node, ast.Subscript))
+    return {part.id for index in indices for part in getattr(index, "elts", [index]) if isinstance(part, ast.Name)}
 
 
 def _required(function: Function) -> list[ast.arg]:
@@ -104,7 +111,7 @@ def forms_of(inputs: Mapping[str, tuple[Written, ...]], words: ShapeWords) -> tu
     forms = []
     for index in range(min(max(map(len, inputs.values()), default=1), 3)):
         shapes = {name: options[min(index, len(options) - 1)] for name, options in inputs.items()}
-        for spread in (0,) if all(shape.fixed_rank for shape in shapes.values()) else (2, 1, 0):
+        for spread in (0,) if all(shape.fixed_rank for shape in shapes.values()) else (1, 2, 0):
             sized = [
                 _sized(shapes, spread, pool, batch, words) for pool, batch in zip(_POOLS, _BATCH_SIZES, strict=True)
             ]
@@ -140,4 +147,8 @@ def _sized(
     if any(min(dims, default=1) < 1 or math.prod(dims) > _MOST_ELEMENTS for dims in arrays.values()):
         return None
     by_spelling = {spelling: size for key, size in sizes.items() for spelling in words.spellings(key)}
-    return SizedInputs({parameter: tuple(dims) for parameter, dims in arrays.items()}, by_spelling)
+    starred = [name for name, shape in shapes.items() if shape.axes and shape.axes[0].many]
+    has_one = spread == 1 and all(
+        sum(axis.many for axis in shape.axes) == (name in starred) for name, shape in shapes.items()
+    )
+    return SizedInputs({name: tuple(dims) for name, dims in arrays.items()}, by_spelling, tuple(starred) * has_one)

@@ -17,6 +17,10 @@ _FAULTS = {
     "wrong-size": "has a wrong size",
     "name-conflict": "uses a name that stands for another size here",
     "reversed-arrow": "points the wrong way",
+    "swapped-results": "belongs to another member",
+    "several-results": "is given for one array",
+    "changed-by-option": "does not hold for every option",
+    "refused-shape": "is not accepted",
 }
 
 
@@ -44,10 +48,10 @@ class Site:
         )
         if verdict.verdict != "refuted":
             return [claim]
-        severity: Severity = "note" if not verdict.is_loud else "error" if repro else "warning"
+        severity: Severity = "note" if not verdict.is_loud else verdict.most if repro else "warning"
         written = " ".join(verdict.written.split())
         about = f" of `{stated.name}`" if stated.name else " of the result" if stated.role == "result" else ""
-        actual = verdict.actual if verdict.actual.endswith((" axes", " axis")) else f"`{verdict.actual}`"
+        actual = verdict.actual if verdict.actual.endswith((" axes", " axis", " values")) else f"`{verdict.actual}`"
         finding = Finding(
             check=CHECK,
             kind=verdict.kind,

@@ -21,7 +21,7 @@ def raw_docstring(file: SourceFile, definition: Definition | None) -> str:
 
 def may_state_shape(file: SourceFile, definition: Definition) -> bool:
     if definition.kind == "class":
-        return "Shape" in raw_docstring(file, definition)
+        return "hape" in raw_docstring(file, definition)
     source = file.excerpt(definition.line, definition.end_line)
     return bool(
         IN_COMMENT.search(source)

@@ -36,7 +36,7 @@ class Vicinity:
 
 @dataclass(frozen=True, kw_only=True)
 class Stated:
-    role: Literal["comment", "argument", "result"]
+    role: Literal["comment", "argument", "result", "attribute"]
     line: int
     column: int = 0
     """Where its comment starts."""
@@ -53,6 +53,10 @@ class Stated:
     before: Written | None = None
     """The start of its arrow."""
     place: Vicinity | None = None
+    in_order: bool = False
+    """Its shapes are those of several results, one after the other."""
+    is_single: bool = False
+    """The result is said to be one array."""
 
     @property
     def text(self) -> str:

@@ -32,6 +32,8 @@ class Field:
     """Where it is stored; empty if it is not."""
     derived_from: frozenset[str] = frozenset()
     """The parameters, starred ones too, from which the constructor works it out when it is not given."""
+    set_by: str = ""
+    """For an attribute that is no parameter: the method that sets it."""
 
 
 class Class:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from reviewbot.analysis.public.names import is_listed
 from reviewbot.analysis.state.classes import Class, Field
+from reviewbot.analysis.state.marks import marks_of
 from reviewbot.analysis.state.rebuilds import Rebuild, rebuilds_of
 from reviewbot.source.python import Definition
 
@@ -60,7 +61,7 @@ def losses_of(cls: Class, in_base: Callable[[], Class | None], *, inherited: boo
             is_new = before is not None and field.name not in before.fields
             was_kept = key in kept
             expected = bool(keepers) or rebuild.is_copy or is_new or was_kept
-            if key in old or not (expected or _keeps_contents(rebuild)):
+            if key in old or not (expected or _keeps_contents(rebuild) or cls.is_record):
                 continue
             keeper = next((r for r in keepers if r.method is not rebuild.method), keepers[0] if keepers else None)
             doubtful = _may_be_meant(rebuild, field, parts[rebuild.method], changed=is_new or was_kept)
@@ -89,6 +90,8 @@ def _lost_by(rebuild: Rebuild) -> Iterator[Field]:
             continue
         if rebuild.lacks(field) and name in cls.state and not rebuild.accounts_for(field):
             yield field
+    if rebuild.is_copy and rebuild.owner is cls:
+        yield from (mark for mark in marks_of(cls) if not rebuild.accounts_for(mark))
 
 
 def _keeps_contents(rebuild: Rebuild) -> bool:

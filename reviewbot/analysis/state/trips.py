@@ -47,6 +47,10 @@ def trips_of(cls: Class, *, inherited: bool) -> Iterator[Trip]:
             fields = () if any(rebuilds) else _expected(cls, *hook)
             both = kind == "deepcopy" and hook[0] is cls and any(name in own for name in _PICKLING)
             yield Trip(kind, hook[0].path, hook[1], fields, like_pickle=both)
+    # The copy of a parameter is built from its data alone.
+    builder = own.get("__new__")
+    if builder and "__deepcopy__" not in methods and any(name.endswith("Parameter") for name in cls.base_names):
+        yield Trip("deepcopy", cls.path, builder[1], tuple(cls.state.values()))
     if found := registrations(cls.project.python(cls.path)).get(cls.definition.qualname):
         module, flatten = found
         kept = (field for name, field in cls.state.items() if not gives_up(cls, cls.path, flatten, name))

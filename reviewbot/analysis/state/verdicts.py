@@ -61,6 +61,7 @@ def suspect_of(subject: Subject, loss: Loss, added: Collection[str]) -> Suspecte
         "omitted": "It leaves that argument out of the constructor call",
         "wrong-class": "It builds a base class, which has no such field",
     }[loss.kind]
+    detail = f"`{field.set_by}` sets it, and the new object starts without" if field.set_by else detail
     if (keeper := loss.keeper) is not None:
         who = "another branch" if keeper.method is rebuild.method else f"`{keeper.method.name}`"
         detail += f", while {who} passes it on"
@@ -82,7 +83,7 @@ def suspect_of(subject: Subject, loss: Loss, added: Collection[str]) -> Suspecte
         subject.symbol(rebuild.method) if is_function else f"{subject.symbol(cls.definition)}.{name}",
         detail,
         tuple(related),
-        "note" if loss.doubtful or loss.needs_proof else "warning",
+        None if field.set_by else "note" if loss.doubtful or loss.needs_proof else "warning",
         loss.doubtful,
         f"field {field.name}" if field.name in added or rebuild.owner is not cls else f"method {name}",
         loss.is_partial,
@@ -124,7 +125,7 @@ def suspects_on(subject: Subject, cls: Class, trip: Trip, added: Collection[str]
 
 
 def _described(cls: Class, field: Field) -> StoredField:
-    return StoredField(field.name, tuple(sorted(field.attributes)), tuple(cls.readers(field)[:4]))
+    return StoredField(field.name, tuple(sorted(field.attributes)), tuple(cls.readers(field)[:4]), field.set_by)
 
 
 _Judged = tuple[SuspectedLoss, Evidence | None, Severity]

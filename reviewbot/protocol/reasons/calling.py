@@ -39,7 +39,6 @@ class Comparing(Why):
     RANDOM = "it is random, and the two sides draw different numbers"
     TIES = "the sides differ only on input with ties; an example or a test without any can decide it"
     NOT_UNIQUE = "its result is unique only up to signs or order"
-    ONLY_AT_EDGE = "the sides differ {edge}, and no ordinary input was found"
     DOUBTED = "the sides differ, but {doubt}"
     UNMODELLED = 'the inputs tried for {name} may not be "{demand}"'
     OUT_OF_RANGE = "the values tried for {name} may be outside its documented range"

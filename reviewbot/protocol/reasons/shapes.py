@@ -9,6 +9,7 @@ class Shaping(Why):
     RANK_ONLY = "the rank holds; the order of the axes is not confirmed"
     EQUAL_SIZES = "the rank holds; equal sizes or unknown names leave the order of the axes unconfirmed"
     DOUBTFUL = "the rank holds, but the names may be on other axes"
+    OTHER_SIZE = "the rank holds, but a name stands for another size elsewhere"
     LOOSE = "it may describe another value, or hold only in some cases"
     GIVES_RESULT = "a call with this shape gives the documented result"
     NO_PYTHON = "{name} has no Python function to call"

@@ -47,6 +47,7 @@ class DocOwner:
     parameters: Collection[str]
     is_method: bool = False
     generic_inputs: Collection[str] = ()
+    main_input: str = ""
 
 
 def equivalences(doc: str, sections: Sections, documented: DocOwner) -> Iterator[Equated]:
@@ -54,7 +55,8 @@ def equivalences(doc: str, sections: Sections, documented: DocOwner) -> Iterator
         return
     written = [parameter.name for line in signature_lines(doc, documented.name) for parameter in line.parameters]
     parameters = {*documented.parameters, *written, *(entry.name for entry in sections.parameters)}
-    documented = replace(documented, parameters=parameters)
+    first = next((name for name in [*documented.parameters, *written] if name not in ("self", "cls")), "")
+    documented = replace(documented, parameters=parameters, main_input=first)
     for sentence in sentences(doc, sections, phrases.PARAGRAPH_CUE):
         if len(sentence.text) < _LONGEST_SENTENCE and ("⟦" in sentence.text or phrases.ANY_CUE.search(sentence.text)):
             yield from _Reader(sentence, sections, documented, doc).statements()
@@ -87,7 +89,14 @@ class _Reader:
                 yield statement
         if not verbs:
             yield from filter(
-                None, [self._pointer(), self._pair(), self._reference(), *map(self._identity, re.finditer(CODE, text))]
+                None,
+                [
+                    self._pointer(),
+                    self._instead(),
+                    self._pair(),
+                    self._reference(),
+                    *map(self._identity, re.finditer(CODE, text)),
+                ],
             )
 
     def _span(self, mark: str) -> Span:
@@ -109,6 +118,13 @@ class _Reader:
             return None
         right_span = self._span(found["code"]) if found["code"] else self._plain_name(found)
         right = side_of(right_span, self._variables)
+        if (
+            found["plain"]
+            and "." not in found["plain"]
+            and found["plain"].islower()
+            and not (verb["implied"] or "must" in verb[0].lower())
+        ):
+            return None
         if right and found["of"] and not re.match(r"(?:np|numpy|scipy|torch)\.", right.code):
             right = replace(right, code=f"{found['of'].lower().removeprefix('py')}.{right.code}", marked=False)
         # An aside in brackets stands by itself.
@@ -126,7 +142,7 @@ class _Reader:
             left, prefix = WrittenSide(listed[1], is_name=True), ""
         if right is None or not self._is_about_target(left, right, bool(left_span or condition.bindings), verb, prefix):
             return None
-        right, tail = self._with_arguments(right, tail)
+        right, tail = self._with_arguments(*self._with_next_step(right, tail))
         if self._section == "see also":
             prefix = re.sub(r"^[\w.]+ : ", "", prefix)
         axes = phrases.LAST_AXES.fullmatch(tail) if right.is_name else None
@@ -136,7 +152,45 @@ class _Reader:
         limits = self._limits(prefix, tail, subject)
         condition += limits if limits != Condition() else inherited
         claim = Equivalence(form, left, right, condition, self._doubt(condition, left, subject["subject"]))
-        return Equated(claim, left_span, right_span)
+        return Equated(replace(claim, is_implied=bool(verb["implied"])), left_span, right_span)
+
+    def _with_next_step(self, right: WrittenSide, tail: str) -> tuple[WrittenSide, str]:
+        """ "`f` followed by `g`" is `g(f(x))`. Classes would have to be built first, and are left unread."""
+        found, given = phrases.NEXT_STEP.match(tail), self._documented.main_input
+        later = found and side_of(self._span(found["code"]), self._variables)
+        if not (found and later and later.is_name and given) or any(
+            n[0].isupper() for n in later.called + right.called
+        ):
+            return right, tail
+        calls = [
+            f"{side.code}({', '.join(['{}', *side.extra])})" if side.is_name else side.code for side in (right, later)
+        ]
+        first = calls[0].replace("{}", given) if right.is_name else right.code
+        return self._with_next_step(WrittenSide(calls[1].replace("{}", first, 1), marked=False), tail[found.end() :])
+
+    def _instead(self) -> Equated | None:
+        """The replacement that a deprecation of the whole function names."""
+        sentence, found = self._sentence, phrases.INSTEAD.fullmatch(self._sentence.text)
+        old = sentence.written(f"{sentence.before} {found['old']}") if found else ""
+        is_whole = self._names_target(old) or phrases.WHOLE_CALLABLE.search(old)
+        is_directive = re.search(
+            r"deprecated:: *$", self._doc[: sentence.start].rpartition("\n\n")[2].split("\n")[0].rstrip("0123456789.")
+        )
+        if not found or self._entry or not (is_directive or (is_whole and "deprecat" in old.lower())):
+            return None
+        start = self._doc.find(found["plain"] or "")
+        span = (
+            self._span(found["code"])
+            if found["code"]
+            else Span(found["plain"], "bare", start, start + len(found["plain"]))
+        )
+        side = side_of(span, self._variables)
+        if not side or re.search(r"(?i)argument|parameter|option|keyword|=", old):
+            return None
+        doubt = "a replacement may need other arguments" * side.is_name
+        return Equated(
+            Equivalence("replacement", None, replace(side, marked=False), doubt=doubt, is_implied=True), None, span
+        )
 
     def _plain_name(self, found: re.Match[str]) -> Span:
         name = f"{found['library'].lower()}.{found['owned']}" if found["library"] else found["plain"]
@@ -152,6 +206,8 @@ class _Reader:
             about = self._names_target(left.code) or self._names_target(right.code)
             operator = self._documented.name.startswith("__") and not left.is_name
             return (about or operator) and not (verb["equal"] and (left.is_name or not self._names_target(left.code)))
+        if verb["steps"]:
+            return self._section == "description" and not self._sentence.before
         if verb["states"]:
             uses_inputs = set(re.findall(r"\w+", right.code)) & (set(self._documented.parameters) - {"self"})
             return bool(uses_inputs) and not right.is_name and "\n" not in right.code and self._section == "description"

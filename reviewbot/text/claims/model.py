@@ -61,6 +61,8 @@ class Equivalence:
     condition: Condition = field(default_factory=Condition)
     doubt: str = ""
     """Why a difference between the sides would not show the docstring to be wrong."""
+    is_implied: bool = False
+    """Its words, such as "a fused version of", only imply that the results are the same."""
     modules: tuple[str, ...] = ()
     """Dotted names that start with a module which the documented one does not import."""
 

@@ -27,6 +27,7 @@ VERB_FORMS: tuple[Form, ...] = ("alias", "in-place", "out-of-place", "replacemen
 ANY_CUE = re.compile(
     r"quivalent|[Ss]ame\s|dentical|lias|ynonym|hort-?(?:hand|cut)|place[dm\s]|See "
     r"|(?:odule|unctional) (?:form|version)|qual|==|ugar"
+    r"|(?:ersion|mplementation|ariant|orm) of|ast[- ]path|ollowed\sby|ust\s(?:match|agree)|eprecat"
     r"|atches|ehaves|(?:duces|lifies) to|(?:omputes?|eturns?|ulates?) ``"
 )
 """A quick test that lets most docstrings go unread."""
@@ -38,7 +39,7 @@ PARAGRAPH_CUE = re.compile(
 """The same for the paragraphs of a docstring that is read."""
 
 VERB = _pattern(r"""
-    \b(?:(?:is|are|becomes|remains|will be|should be(?! replaced)) )?
+    \b(?:(?:is|are|becomes|remains|will be|(?:should|must) be(?! replaced)|must|has to) )?
     (?:(?:not|also|just|simply|then|thus|therefore|always|now|merely|\w+ly|almost|more or less|no longer) )*
     (?:
         equivalent(?: to but \w+ than| to \(but [^)]*\)| \(but [^)]*\) to| to| with)
@@ -51,6 +52,10 @@ VERB = _pattern(r"""
         |(?:reduces|simplifies) to|(?:an? )?drop-in replacement for
         |^(?:the |an? )?(?:module|functional) (?:form|version) of
         |(?P<states>^(?:equivalently,|computes?|returns?|calculates?)(?= ⟦\d+⟧(?: element-?wise)?$))
+        |(?P<steps>^(?:computes?|applies|apply|performs?)(?= ⟦\d+⟧,? followed by ⟦\d+⟧$))
+        |(?<=must )(?:match|agree with)|(?<=has to )(?:match|agree with)
+        |(?P<implied>(?:an? |the )?(?:(?:fused|fast(?:er)?|optimi[sz]ed|triton|cuda|(?:memory[- ])?efficient),? )+
+            (?:(?:version|implementation|variant|form) of|path (?:for|of))|(?:an? |the )?fast-path (?:for|of))
         |(?P<equal>equal to|equals|matches)
         |(?P<alias>(?:an? )?(?:deprecated |convenience |thin )?(?:alias|synonym) (?:for|of|to))
         |(?P<in_place>(?:an |the )?in-?place (?:version|variant|form|counterpart) of)
@@ -64,7 +69,7 @@ OBJECT = re.compile(
     r"(?:the (?:function |method |call |expression |following(?: \w+){0,2}:* )?)?"
     r"(?:(?:(?P<of>NumPy|SciPy|PyTorch|torch)'s )?⟦(?P<code>\d+)⟧"
     r"|(?P<library>NumPy|numpy|torch)'s (?P<owned>[a-z_]\w*)(?= function|$|,)"
-    r"|(?P<plain>(?:np|numpy|torch|scipy|F|nn)(?:\.\w+)+|[A-Z][a-z]+[A-Z\d][A-Za-z\d]*)(?=$|[,;)]))"
+    r"|(?P<plain>(?:np|numpy|torch|scipy|F|nn)(?:\.\w+)+|[A-Z][a-z]+[A-Z\d][A-Za-z\d]*|[a-z]\w*_\w+)(?=$|[,;)]))"
 )
 
 WHOLE_CALLABLE = _pattern(r"""
@@ -89,6 +94,11 @@ SUBJECT = _pattern(rf"""
 HEDGE = hedges("negation", "possibility", "habit", "past", "approximation", "likeness")
 LATE_HEDGE = hedges("approximation")
 LAST_JOINT = re.compile(r"(.*?)(?:,? (?:and|while|whereas)\b|[;,]| (?=[A-Z]))")
+
+NEXT_STEP = re.compile(r",? (?:followed by|and then) ⟦(?P<code>\d+)⟧")
+INSTEAD = _pattern(r"""
+    (?P<old>.*?)\b(?:(?:please )?(?:use|call)|switch to) (?:⟦(?P<code>\d+)⟧|(?P<plain>[a-z]\w*(?:[._]\w+)+)) instead
+""")
 
 ARGUMENT = _pattern(r"""
     ,? (?:with|where|and) (?:the (?:option|argument) )?⟦(?P<code>\d+)⟧

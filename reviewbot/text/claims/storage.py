@@ -1,4 +1,4 @@
-"""Finds the sentences that promise, without condition, that a result is a view of its input or a copy of it."""
+"""Finds the sentences that promise, without condition, that a result is a view, a copy, or contiguous."""
 
 from __future__ import annotations
 
@@ -29,6 +29,14 @@ _VIEW = re.compile(
     re.IGNORECASE,
 )
 _HEDGE = hedges("condition", "possibility", grammar=r"\b(?:where|or|only|for (?!each))\b")
+_TAKES_IT_BACK = hedges(
+    "objection", grammar=r"\b(?:not|never)\b.*\b(?:duplicat|cop|clon)|shallow|(?<!not )(?<!never )\bshare"
+)
+_CONTIGUOUS = re.compile(
+    rf"{_SUBJECT}returns? an? (?:new,? )?(?:C-)?contiguous\b|{_RESULT}(?:is|be) (?:always )?(?:C-)?contiguous\b(?! \w)"
+    r"|^an? (?:new )?contiguous (?:tensor|array)\b",
+    re.IGNORECASE,
+)
 _EXCEPTION = {
     True: re.compile(r"(?i)(?<!without )(?<!no )(?<!never )(?<!not )(?<!zero-)\bcop(?:y|ies|ied)\b|\bclone"),
     False: re.compile(
@@ -60,8 +68,23 @@ def storage_claims(doc: str, sections: Sections) -> Iterator[StorageClaim]:
             continue
         shared = copy is None
         insists = re.search(r"(?i)always|never", sentence.text)
+        if not shared and _TAKES_IT_BACK.search(sentence.after.partition(". ")[0]):
+            continue
         if CONDITION.search(sentence.before) or (not insists and _EXCEPTION[shared].search(doc)):
             continue  # Elsewhere the docstring says when it does not hold.
         if written := re.search(r"\s+".join(map(re.escape, found[0].split())), doc):
             yield StorageClaim(shared, written.start(), written[0])
             return
+
+
+def contiguity_claim(doc: str, sections: Sections) -> int | None:
+    """Where it promises, without condition, a contiguous result."""
+    for sentence in sentences(doc, sections, re.compile("ontiguous")) if "ontiguous" in doc else ():
+        found, kind = _CONTIGUOUS.search(sentence.text), sections.kind_at(sentence.start)
+        is_about_layout = not re.search(
+            r"(?i)contiguous (?:\w+ )?(?:range|block|slice|chunk|run|span|ind|id)|format|channels", sentence.text
+        )
+        is_result = kind == "returns" or (kind == "description" and found and not re.match("(?i)an? ", found[0]))
+        if found and is_result and is_about_layout and not _HEDGE.search(sentence.text):
+            return doc.index("ontiguous", max(sentence.start - 200, 0))
+    return None

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+from reviewbot.text.formulas.plain import SIGN, plain_formulas
 from reviewbot.text.sections import parse_sections
 
 INLINE = re.compile(
@@ -58,7 +59,13 @@ class Formula:
 
     @property
     def text(self) -> str:
-        return " ".join(self.latex.split())
+        return " ".join(self.written.split())
+
+    @property
+    def written(self) -> str:
+        """Its LaTeX, or the plain text that stands for that."""
+        whole = self.doc[self.start : self.end]
+        return self.latex if self.display or INLINE.fullmatch(whole) else whole
 
     @property
     def announced(self) -> bool:
@@ -80,7 +87,8 @@ class Formula:
 
 
 def may_have_formulas(text: str) -> bool:
-    return any(mark in text for mark in ("math::", "math ::", ":math:", "$", "```math", "{math}", "\\(", "\\["))
+    marks = ("math::", "math ::", ":math:", "$", "```math", "{math}", "\\(", "\\[")
+    return any(mark in text for mark in marks) or (" = " in text and bool(SIGN.search(text)))
 
 
 def formulas_in(doc: str) -> list[Formula]:
@@ -102,7 +110,9 @@ def formulas_in(doc: str) -> list[Formula]:
 
 
 def _inline(doc: str, start: int, end: int) -> list[tuple[str, int, int, bool]]:
-    return [(found[found.lastgroup or 0], *found.span(), False) for found in INLINE.finditer(doc, start, end)]
+    marked = [(found[found.lastgroup or 0], *found.span(), False) for found in INLINE.finditer(doc, start, end)]
+    plain = (each for each in plain_formulas(doc, start, end) if not any(a <= each[1] < b for _, a, b, _ in marked))
+    return sorted([*marked, *((*each, False) for each in plain)], key=lambda span: span[1])
 
 
 def _displayed(doc: str) -> Iterator[tuple[str, int, int]]:

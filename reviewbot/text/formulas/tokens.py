@@ -64,6 +64,7 @@ _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
         (r"(?<!\\)%.*", ""),
+        (r"\\(?:text|mbox)\{((?:[^{}$]*\$[^$]*\$)+[^{}$]*)\}", lambda found: _without_dollars(found[1])),
         (r"\\left\\\{\s*\\begin\{(?:array\}\{\w*|aligned|matrix)\}", r"\\begin{cases}"),
         (r"\\end\{\w+\}\s*\\right\.", r"\\end{cases}"),
         (r"\\(begin|end)\{dcases\}", r"\\\1{cases}"),
@@ -111,6 +112,11 @@ def tokenize(latex: str, words: Collection[str] = ()) -> list[Token]:
     for pattern, replacement in _REWRITES:
         latex = pattern.sub(replacement, latex)  # type: ignore[call-overload]
     return list(_scan(latex, _COMMON_WORDS | set(words)))
+
+
+def _without_dollars(text: str) -> str:
+    """Mathematics inside words, as in `\\text{if $x > 0$}`."""
+    return " ".join(part if index % 2 else rf"\text{{{part}}}" for index, part in enumerate(text.split("$")))
 
 
 def _scan(latex: str, words: Collection[str]) -> Iterator[Token]:

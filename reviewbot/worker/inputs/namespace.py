@@ -20,6 +20,7 @@ from types import ModuleType
 from typing import Any
 
 from reviewbot.protocol.request import Leads, Target
+from reviewbot.protocol.shapes import Watch
 from reviewbot.text.syntax import bound_names, imported_name
 from reviewbot.worker.kernels.bench import Bench
 from reviewbot.worker.libraries import LIBRARIES, Library, library_of_class
@@ -62,6 +63,12 @@ def _source_of(function: Any) -> str:
     return inspect.getsource(function).rstrip()
 
 
+@cache
+def _attributes_in(file: str) -> frozenset[str] | None:
+    source = "".join(linecache.getlines(file))
+    return frozenset(re.findall(r"\.(\w+)", source)) if source else None
+
+
 def _packages_used_by(modules: Iterable[ModuleType]) -> set[str]:
     homes = set()
     for value in [value for module in modules for value in getattr(module, "__dict__", {}).values()]:
@@ -83,6 +90,8 @@ class Namespace:
         self.bindings: dict[str, Binding] = {}
         self.values: dict[str, Any] = {}
         """The globals for running code."""
+        self.watches: tuple[Watch, ...] = ()
+        """The functions whose shapes are noted while tests and examples run."""
         self._definitions: dict[str, str] = {}
 
     @cached_property
@@ -126,9 +135,9 @@ class Namespace:
         )
 
     def _may_use_arrays(self) -> bool:
-        source = "".join(linecache.getlines(getattr(self._module, "__file__", None) or ""))
+        used = _attributes_in(getattr(self._module, "__file__", None) or "")
         members = {*self.knowledge["op-names"], "shape", "dim", "ndim", "size", "dtype", "device", "to", "contiguous"}
-        return not source or not members.isdisjoint(re.findall(r"\.(\w+)", source))
+        return used is None or not members.isdisjoint(used)
 
     def libraries_for(self, value: Any) -> list[Library]:
         """The same, going by the target's signature and docstring."""

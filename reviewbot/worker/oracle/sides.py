@@ -53,7 +53,9 @@ def variations(side: Side, case: Case) -> list[Case]:
     if not (isinstance(side, Call) and side.varied):
         return []
     case = replace(case, option="")
-    return list(options.vary_parameter(case, side.parameter) if side.parameter else varied(case, side.varied))
+    return list(
+        options.vary_parameter(case, side.parameter, side.value) if side.parameter else varied(case, side.varied)
+    )
 
 
 def way_in(request: Compare, side: Side, words: str = "") -> Way:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from reviewbot.protocol.reasons import Reason
 from reviewbot.protocol.reasons.calling import Comparing
@@ -50,17 +50,17 @@ def worst_of(tallies: Sequence[Tally]) -> Comparison | None:
 
 
 def verdict(tallies: Sequence[Tally], least: int, doubt: str = "") -> Held | Refuted | Undecided:
-    """It holds on a device where `least` cases agreed. With a `doubt`, a difference is no finding."""
+    """It holds on a device where `least` cases agreed. With a `doubt`, a difference is only a note."""
     worst = worst_of(tallies)
     counts = Counter(each.case.device for tally in tallies for each in tally.agreed)
     held_on = tuple(device for device, count in counts.items() if count >= least)
-    if worst and not worst.is_edge:
+    if worst and not (worst.is_edge and held_on):
+        evidence = worst.oracle.evidence(worst)
         if doubt:
-            return Undecided(Comparing.DOUBTED(doubt=doubt))
+            evidence = replace(evidence, severity="note", message=f"{evidence.message}, but {doubt}")
         failed_on = tuple(sorted({device for tally in tallies for device in tally.failed_on}))
-        return Refuted(worst.oracle.evidence(worst), tuple(sorted({*held_on, *failed_on})), failed_on)
-    if worst and not held_on:
-        return Undecided(Comparing.ONLY_AT_EDGE(edge=worst.remark))
+        remark = str(Comparing.DOUBTED(doubt=doubt)) if doubt else f"only {worst.remark}" if worst.is_edge else None
+        return Refuted(evidence, tuple(sorted({*held_on, *failed_on})), failed_on, remark)
     for tally in tallies:
         for reason, count in tally.unclear.items():
             if count > len(tally.agreed) / 4 and reason.why not in (Comparing.NO_VALUES, Comparing.TIES):

@@ -25,7 +25,7 @@ STEP_SECONDS = 5
 
 def recorded_apart(namespace: Namespace, key: tuple[str, ...], run: Callable[[], Record], seconds: float) -> Record:
     """Kept in the scratch folder, since the process for a module may end between two requests about it."""
-    stored = Path(namespace.session.scratch, ".recordings", digest(repr(namespace.target), *key))
+    stored = Path(namespace.session.scratch, ".recordings", digest(repr((namespace.target, namespace.watches)), *key))
     if not stored.exists():
         stored.parent.mkdir(exist_ok=True)
         shared_imports.load(shared_imports.wanted(namespace.session.loader))

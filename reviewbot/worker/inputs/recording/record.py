@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from reviewbot.protocol.reasons import Reason
+from reviewbot.protocol.shapes import Watch, WatchedCall
 from reviewbot.text.signatures import Parameter
 from reviewbot.worker.inputs.api import RECEIVER, Form
 from reviewbot.worker.inputs.values import Items, Sample, Value
@@ -80,6 +81,7 @@ class Record:
     obstacles: list[Reason] = field(default_factory=list)
     uses: set[str] = field(default_factory=set)
     """What the project's tests put it through, such as `compile`, `script` or `gradcheck`."""
+    watched: list[tuple[Watch, WatchedCall]] = field(default_factory=list)
     imported: list[str] = field(default_factory=list)
     """The modules that its fork had to import."""
 
@@ -87,3 +89,4 @@ class Record:
         self.calls += other.calls
         self.obstacles += other.obstacles
         self.uses |= other.uses
+        self.watched += other.watched

@@ -8,22 +8,26 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import partial
 from types import CodeType, FrameType
 from typing import Any
 
 from reviewbot.protocol.reasons.calling import Calling
+from reviewbot.protocol.shapes import MadeBy
 from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.recording.instrument import HOOK
 from reviewbot.worker.inputs.recording.record import Record
 from reviewbot.worker.inputs.recording.references import References
 from reviewbot.worker.inputs.recording.seen import Life, Lives, SeenCall, frozen, is_object
+from reviewbot.worker.inputs.recording.shapes import ShapeTracer
 from reviewbot.worker.inputs.recording.spelling import Speller, Unspeakable
 from reviewbot.worker.libraries import is_module, library_of
 
 _MOST_STEPS = 5
 _MOST_OF_A_KIND = {"outer": 4, "inner": 3, "near": 3}
 _MOST_REACHING = 12
+_MOST_WATCHED = 4
 _CALLED_AS = {"forward": "__call__"}
 
 
@@ -59,15 +63,19 @@ class Recorder:
 
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:
-        sys.settrace(self._on_call)
+        shapes = ShapeTracer(self._namespace.watches, _MOST_WATCHED)
+        sys.settrace(shapes if self._namespace.watches else self._on_call)
         try:
             yield
         finally:
             sys.settrace(None)
+            seen = ((watch, call) for watch, calls in shapes.calls.items() for call in calls)
+            source = f"a call in {self.origin}"
+            self.record.watched += [(w, replace(call, made_by=MadeBy.RECORDING, source=source)) for w, call in seen]
 
     def noting(self, holder: Any, name: str = "") -> Any:
         function = getattr(holder, name) if name else holder
-        if self._is_inside or not callable(function):
+        if self._is_inside or self._namespace.watches or not callable(function):
             return function
         noted = self._noted(function, holder, name)
         if not self._namespace.bench.reach.kernels:

@@ -15,10 +15,10 @@ import tempfile
 import time
 import unittest
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from importlib.machinery import SourceFileLoader
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from reviewbot.protocol.reasons.calling import Calling
 from reviewbot.text.paths import is_test_file
@@ -32,7 +32,9 @@ from reviewbot.worker.inputs.recording.stand_ins import for_a_kernel, replace_sl
 from reviewbot.worker.libraries import seed_everything
 from reviewbot.worker.process.guard import guarded
 
+T = TypeVar("T")
 _MOST_TESTS = 24
+_TIMES_FOR_A_FILE = 3
 _MOST_MISSES = 8
 _ENOUGH_TESTS = 10
 _RUNNING_SECONDS = 12
@@ -175,21 +177,25 @@ class _TestFile:
 
         ranked = sorted(((distance(group), group) for group in by_function.values()), key=lambda pair: pair[0])
         groups = [group for rank, group in ranked if rank < 2 * len(patterns)] or [group for _, group in ranked]
+        most = _MOST_TESTS * (_TIMES_FOR_A_FILE if self._namespace.watches else 1)
+        if self._namespace.watches:  # Each of its names gets a test before any gets a second.
+            by_name = itertools.groupby(ranked[: len(groups)], key=lambda pair: pair[0] // 2)
+            groups = [group for _, group in _in_turns(list(named) for _, named in by_name)]
         for group in groups:
             random.Random(0).shuffle(group)
-        rounds = itertools.zip_longest(*groups[: _MOST_TESTS // 2])
-        return list(itertools.islice((test for turn in rounds for test in turn if test), _MOST_TESTS))
+        return list(itertools.islice(_in_turns(groups[: most // 2]), most))
 
     def _run(self, tests: Sequence[_Test]) -> None:
         hits, spent, last_start = 0, 0.0, time.monotonic() + _FILE_SECONDS / 2
         for count, test in enumerate(tests):
             started = time.monotonic()
             is_late = spent > _RUNNING_SECONDS or started > last_start
-            if hits >= _ENOUGH_TESTS or count - hits >= _MOST_MISSES + 2 * hits or is_late:
+            is_done = hits >= _ENOUGH_TESTS and not self._namespace.watches
+            if is_done or count - hits >= _MOST_MISSES + 2 * hits or is_late:
                 break
             record = in_fork(self._namespace, test.name, partial(self._record_one, test), 4 * STEP_SECONDS)
             spent += min(time.monotonic() - started, STEP_SECONDS)  # One that hangs leaves the others their time.
-            hits += any(call.reaches for call in record.calls)
+            hits += bool(record.watched) or any(call.reaches for call in record.calls)
             self._record.extend(record)
 
     def _record_one(self, test: _Test) -> Record:
@@ -199,6 +205,10 @@ class _TestFile:
             attempt(test.run, self._recorder)
         record.uses &= record.uses if any(call.reaches for call in record.calls) else set()
         return record
+
+
+def _in_turns(groups: Iterable[Sequence[T]]) -> Iterator[T]:
+    return (item for turn in itertools.zip_longest(*groups) for item in turn if item)
 
 
 def _writable_view(tree: str) -> str:

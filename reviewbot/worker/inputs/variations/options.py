@@ -33,7 +33,7 @@ def vary(case: Case) -> Iterator[Case]:
             yield from _others(case, name, parameter)
 
 
-def vary_parameter(case: Case, parameter: str) -> Iterator[Case]:
+def vary_parameter(case: Case, parameter: str, value: str = "") -> Iterator[Case]:
     """One of the reviewed definition's own. Since it is asked for by name, it may be of any kind."""
     inputs, path = case.inputs.copy(), case.inputs.namespace.target.qualname.replace("__call__", "forward").split(".")
     if inputs.constructors and [name for name in path if name != "__init__"][-1:] == [case.entry]:
@@ -47,6 +47,13 @@ def vary_parameter(case: Case, parameter: str) -> Iterator[Case]:
     for declared, name in zip(call.form, call.names, strict=True):
         if declared.name == parameter:
             hint = inputs.variables.setdefault(name, api.hint(declared, inputs.namespace))
+            if value:  # What a default means may depend on the other options.
+                is_plain = not case.varied and inputs.optional.isdisjoint(case.sample) and name not in case.sample
+                given = {"inputs": inputs, "sample": {**case.sample, name: Literal(value)}, "option": name}
+                yield from [
+                    case.varying(f"with `{parameter}={value}`", Standing.ALLOWED, is_visible=True, **given)
+                ] * is_plain
+                return
             drawn = drawn_beside(case.sample, inputs.variables, name, hint, inputs.library)
             yield from _others(replace(case, inputs=inputs), name, parameter, itertools.islice(drawn, _MOST_DRAWS))
 

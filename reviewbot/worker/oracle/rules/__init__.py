@@ -6,6 +6,7 @@ from reviewbot.protocol import comparisons
 from reviewbot.worker.inputs.explore import Exploration
 from reviewbot.worker.oracle.judge import Rule
 from reviewbot.worker.oracle.rules.compiled import CompiledRule
+from reviewbot.worker.oracle.rules.contiguous_result import ContiguousResultRule
 from reviewbot.worker.oracle.rules.empty_batch import EmptyBatchRule
 from reviewbot.worker.oracle.rules.in_bounds import InBoundsRule
 from reviewbot.worker.oracle.rules.independent_samples import IndependentSamplesRule
@@ -21,6 +22,7 @@ from reviewbot.worker.oracle.rules.same_result import SameResultRule
 from reviewbot.worker.oracle.rules.some_difference import SomeDifferenceRule
 from reviewbot.worker.oracle.rules.untouched_inputs import UntouchedInputsRule
 from reviewbot.worker.oracle.rules.valid_op import ValidOpRule
+from reviewbot.worker.oracle.rules.whole_move import MovedAfterUseRule, WholeMoveRule
 from reviewbot.worker.oracle.rules.whole_numbers import WholeNumbersRule
 from reviewbot.worker.oracle.rules.written_result import WrittenResultRule
 
@@ -49,6 +51,12 @@ def rule_for(relation: comparisons.Relation, exploration: Exploration) -> Rule:
             return WrittenResultRule()
         case comparisons.KeptState(trip):
             return KeptStateRule(trip)
+        case comparisons.WholeMove(attributes):
+            return WholeMoveRule(attributes)
+        case comparisons.MovedAfterUse():
+            return MovedAfterUseRule()
+        case comparisons.ContiguousResult():
+            return ContiguousResultRule()
         case comparisons.SameAsReference():
             return SameAsReferenceRule()
         case comparisons.InBounds(is_backward):

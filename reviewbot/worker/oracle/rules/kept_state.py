@@ -29,10 +29,9 @@ _WORDS = {
 
 
 class KeptStateRule(SeededResultRule):
-    most_cases = 4
-
     def __init__(self, trip: StateTrip) -> None:
         self._trip = trip
+        self.most_cases = 24 if trip == "config" else 4
 
     def fit(self, case: Case) -> Case | None:
         inputs, holder = case.inputs, case.inputs.namespace.holder()
@@ -47,6 +46,11 @@ class KeptStateRule(SeededResultRule):
                 return None
             return case.having({**case.sample, TRAINING: Literal(str(self._trip == "state_dict"))})
         return case
+
+    def order(self, case: Case) -> tuple[bool, ...]:
+        """A config can lose only an option that was given."""
+        is_set = case.option in case.inputs.settings
+        return (self._trip == "config" and not is_set, *super().order(case))
 
     def ways(self, left: Way, right: Way) -> tuple[Way, Way]:
         is_used = self._trip != "config"

@@ -194,7 +194,8 @@ class _Planner:
             return False  # `t`, `input` and `tensor` are also functions of torch.
         if not called and not inspect.ismodule(binding.value) and name in namespace.knowledge["generic-inputs"]:
             return False
-        if inspect.ismodule(binding.value) and chains == [name]:
+        is_own_variable = re.search(rf"(?m)^[\s>]*{name} = ", self._target.doc)
+        if inspect.ismodule(binding.value) and (chains == [name] or is_own_variable):
             return False
         namespace.bind(name, binding)
         for chain in chains:

@@ -29,6 +29,8 @@ def resolve(dotted: str, side: str, namespace: Namespace, *, called: bool = True
         binding = namespace.look_up(head, called=called, attribute=path[0] if path else "")
         if binding is None:
             return None
+        if inspect.ismodule(binding.value) and re.search(rf"(?m)^[\s>]*{head} = ", namespace.target.doc):
+            raise CannotDecide(Claiming.UNRESOLVED(name=dotted))  # The docstring's own variable hides the module.
         namespace.bind(head, binding)
     try:
         holder, value, missing = namespace.follow(head, path)

@@ -12,13 +12,14 @@ from reviewbot.finding import Observed
 from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.libraries import library_of_class
-from reviewbot.worker.oracle.compare import Difference, Numbers, is_finite
+from reviewbot.worker.oracle.compare import Difference, Numbers, Snapshot, is_finite
 from reviewbot.worker.oracle.edges import SINGULAR, edge_of
 from reviewbot.worker.oracle.judge import AT_EXTREMES, SMALL_GAP, Comparison
 from reviewbot.worker.oracle.rules.same_result import SameResultRule, shown
 from reviewbot.worker.oracle.rules.untouched_inputs import declares_mutation, mutation
 from reviewbot.worker.tasks.equivalence.plan import Plan
 
+ONE_IS_NAN = "where one of them is NaN"
 _EPSILON = r"(?i)eps|\de-0?[4-9]|\de-\d\d"
 _MEANT_GRADIENT = r"(?i)gradient|backward|differentia|no_grad|inference_mode|straight[- ]through|stop_grad"
 
@@ -32,12 +33,15 @@ class EquivalenceRule(SameResultRule):
         self._form = plan.claim.form
         self._may_mutate = self._form == "in-place" or (declares_mutation(target) and self._form != "out-of-place")
         self.is_seeded_alike = plan.builds_weights
+        self.share_a_domain = False
+        """On some ordinary input neither side is finite, so the claim may be meant for a part of it."""
 
     def relate(self, raw: Comparison) -> Comparison:
         if raw.left.failure and raw.left.failure.in_setup:
             return raw.unclear()
         related = self.by_results(raw)
-        found = related.found
+        found, results = related.found, (raw.left.result, raw.right.result)
+        self.share_a_domain |= _is_ordinary(raw) and all(each and not is_finite(each) for each in results)
         if found and self._is_limit_of_in_place(found):
             return raw.unclear() if found.kind != "dtype" else replace(raw, status="agree")
         if found and found.kind == "dtype" and self._form == "identity":
@@ -66,6 +70,10 @@ class EquivalenceRule(SameResultRule):
         if inputs.namespace.bench.reach.kernels and (edge_of(raw.case, "", in_shape=True) or set(data) - {"float32"}):
             return raw.unclear()  # Few wrappers refuse all that their kernel is not written for.
         edge = edge_of(raw.case, self.target.doc, in_shape=raw.kind == "shape" or bool(has_grown))
+        if not edge and found and found.extreme and _is_ordinary(raw) and _has_nan(found.left) != _has_nan(found.right):
+            # A claim that is NaN may be meant only for where it is defined.
+            is_own = _has_nan(found.left)
+            return replace(raw, severity="warning" if is_own else "note", remark=ONE_IS_NAN)
         edge = edge or (AT_EXTREMES if found and found.extreme else "")
         if raw.kind == "dtype" and (edge or "int64" in data) and self._form not in ("alias", "see"):
             return replace(raw, status="agree")  # Each op promotes such inputs in its own way.
@@ -81,7 +89,7 @@ class EquivalenceRule(SameResultRule):
             )
         if raw.kind == "dtype" and inputs.library.default_float == "float64" and "float32" in data:
             return raw.at_edge("")
-        return raw.at_most("warning") if raw.kind in ("dtype", "mutation") else raw
+        return raw.at_most("warning") if raw.kind in ("dtype", "mutation") or self.plan.claim.is_implied else raw
 
     def explain(self, failing: Comparison) -> Evidence:
         if failing.kind != "mutation":
@@ -105,6 +113,15 @@ class EquivalenceRule(SameResultRule):
     def covers_gradients(self) -> bool:
         says_otherwise = re.search(_MEANT_GRADIENT, self._source) or "detach" in self.target.doc
         return not self._form.endswith("place") and (self.plan.claim.is_reference or not says_otherwise)
+
+
+def _is_ordinary(raw: Comparison) -> bool:
+    floats = [array for array in raw.case.arrays if array.is_float]
+    return bool(floats) and all(array.fill in ("normal", "positive", "unit") and array.shape for array in floats)
+
+
+def _has_nan(result: Snapshot) -> bool:
+    return isinstance(result, Numbers) and not is_finite(result) and any(x != x for x in result.values)
 
 
 class GradientRule(SameResultRule):

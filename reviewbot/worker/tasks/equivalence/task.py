@@ -25,6 +25,7 @@ from reviewbot.worker.tasks.equivalence.by_forwarding import plan_by_forwarding
 from reviewbot.worker.tasks.equivalence.by_name import plans_by_name
 from reviewbot.worker.tasks.equivalence.by_reference import plan_by_reference
 from reviewbot.worker.tasks.equivalence.plan import MissingName, Plan, Render
+from reviewbot.worker.tasks.equivalence.rule import ONE_IS_NAN
 from reviewbot.worker.tasks.equivalence.search import Search, gather_all
 
 _SAMPLES_BY_NAME, _SAMPLES_BY_CODE, _SAMPLES_OF_A_KERNEL = 48, 100, 12
@@ -90,6 +91,8 @@ def _verdict(searches: Sequence[Search], devices: Sequence[str]) -> Decided | Un
     never_agree = sum(len(each.agreed) for each in tallies) < least
     if worst and worst.found and worst.found.extreme and never_agree and plan.claim.names_one_op:
         tally.worst = replace(worst, severity="warning", is_edge=False)  # No edge explains that.
+    if worst and worst.remark == ONE_IS_NAN and (search.rule.share_a_domain or doubt):
+        tally.worst = worst.at_edge(ONE_IS_NAN)
     answer = verdict(tallies, least, doubt)
     if not isinstance(answer, Held):
         return answer

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reviewbot.finding import Severity
 from reviewbot.protocol.reasons import Reason
@@ -51,9 +51,24 @@ class StepJudge:
             return None
         if result.implied and not mismatch(step.shown, result.implied, values=result.chance != Luck.RANDOM):
             return None
+        if step.is_remarked:
+            return self._of_remark(statement, result)
         if not result.printed.strip():
             return Stepping.PRINTS_NOTHING() if is_data(step.shown) else None
         return self._of_output(statement, result)
+
+    def ignores_values(self, statement: ParsedStep, result: StepResult) -> bool:
+        steady = result.chance != Luck.RANDOM or statement.asks_only_for(self._knowledge["example-names"]["metadata"])
+        return bool(statement.step.shown.strip()) and (statement.step.varies or not steady)
+
+    def _of_remark(self, statement: ParsedStep, result: StepResult) -> StepFault | None:
+        """Only a value of the very same form can have been meant as the result."""
+        forms = {
+            re.sub(r"-?\d+(\.)?[-+\de]*|True|False|\s", r"\1", text) for text in (statement.step.shown, result.printed)
+        }
+        fault = self._of_output(statement, result) if len(forms) == 1 and result.printed.strip() else None
+        is_wrong = isinstance(fault, StepFault) and fault.kind == "values" and fault.severity != "note"
+        return replace(fault, severity="warning") if isinstance(fault, StepFault) and is_wrong else None
 
     def _of_exception(self, statement: ParsedStep, result: StepResult) -> StepFault | Reason | None:
         name, step = result.raised[0], statement.step
@@ -100,8 +115,7 @@ class StepJudge:
 
     def _of_output(self, statement: ParsedStep, result: StepResult) -> StepFault | Reason | None:
         step = statement.step
-        steady = result.chance != Luck.RANDOM or statement.asks_only_for(self._knowledge["example-names"]["metadata"])
-        by_values = steady and not step.varies
+        by_values = not self.ignores_values(statement, result)
         found = mismatch(step.shown, result.printed, values=by_values)
         # Authors often show only one of the first two, and a docstring that is not raw has its escapes decoded.
         decoded = re.sub(r"\\x([0-9a-f]{2})", lambda escape: chr(int(escape[1], 16)), result.printed)

@@ -68,7 +68,8 @@ def run_examples(session: Session, request: RunExamples) -> ExamplesRan | LooksW
         elif isinstance(fault, StepFault):
             ran = list(zip(statements[: index + 1], results, strict=False))
             failed.append(failed_step(ran, fault, assumed))
-    return ExamplesRan(tuple(failed), next((verdict for verdict in verdicts if isinstance(verdict, Reason)), None))
+    gap = next((verdict for verdict in verdicts if isinstance(verdict, Reason)), None)
+    return ExamplesRan(tuple(failed), gap, any(map(judge.ignores_values, statements, results)))
 
 
 def _results(

@@ -49,6 +49,7 @@ class ReadingAttempt:
     missed: Counter[Domain] = field(default_factory=Counter)
     agreed_values: set[float] = field(default_factory=set)
     widest_gap: float = 0.0
+    ratios: set[float] = field(default_factory=set)
 
     def compare(self, case: Case, domain: Domain, called: Run) -> None:
         oracle = Oracle(self.sides.left, self.sides.right, self.rule)
@@ -58,6 +59,7 @@ class ReadingAttempt:
         agreed = [round(point.actual, 6) for point in points if point.excess <= 1]
         self.agreed[domain] += len(agreed)
         self.agreed_values.update(agreed)
+        self.ratios.update(float(f"{p.expected / p.actual:.3g}") for p in points if abs(p.actual) > 1e-3)
         if comparison.found:
             self.missed[domain] += len(points) - len(agreed)
             self.widest_gap = max(self.widest_gap, comparison.found.gap)
@@ -221,6 +223,8 @@ class ReadingSearch:
             assert attempt.tally.worst
             if not (excuse := self._excuse(attempt, attempt.tally.worst)):
                 return _refutation(attempt, attempt.tally.worst)
+            if excuse.why in (Excusing.LIMITED, Excusing.APPROXIMATE, Excusing.NEGATIVE):
+                return _refutation(attempt, attempt.tally.worst, excuse)
             excuses.append(excuse)
             if attempt.share > 0.4:
                 break  # This is how it was meant, so a worse reading proves nothing.
@@ -261,10 +265,20 @@ def _is_elementwise(attempt: ReadingAttempt) -> bool:
     return not (sides.reading.reduces or sides.combine or (worst and sides.mixes_elements(worst.case)))
 
 
-def _refutation(attempt: ReadingAttempt, worst: Comparison) -> Decision:
+def _refutation(attempt: ReadingAttempt, worst: Comparison, excuse: Reason | None = None) -> Decision:
     """Only an elementwise case is shrunk: on one or two elements, a sum or a window hides what is wrong with it."""
     reading = attempt.sides.reading
     is_whole = reading.reduces or reading.length or attempt.sides.combine
     evidence = attempt.rule.explain(worst) if is_whole else worst.oracle.evidence(worst)
-    severity = worst.severity if attempt.share < 0.8 else "warning"
-    return Decision(Refuted(replace(evidence, severity=severity)), reading.definitions)
+    evidence = replace(evidence, severity=worst.severity if attempt.share < 0.8 else "warning")
+    if excuse:
+        return Decision(Refuted(replace(evidence, severity="note"), remark=str(excuse)), reading.definitions)
+    if (
+        len(attempt.ratios) == 1
+        and attempt.missed.total() >= _LEAST_AGREEMENTS
+        and abs((ratio := min(attempt.ratios)) - 1) > 0.05
+    ):
+        evidence = replace(
+            evidence, severity="error", message=f"{evidence.message} It is always {ratio:g} times as much."
+        )
+    return Decision(Refuted(evidence), reading.definitions)

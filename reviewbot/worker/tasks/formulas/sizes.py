@@ -42,6 +42,7 @@ from reviewbot.worker.tasks.formulas.variables import variable
 _SAMPLES, _LEAST_AGREEMENTS, _MOST_READINGS = 40, 8, 18
 _OUTPUT_SIZE = re.compile(r"[DHLMNTWn]_(?:out|output|new|frames|windows|patches)")
 _SPATIAL = re.compile(r"[DHWLT](?:_|$)")
+_EXCEPTION = re.compile(r"(?i)\b(?:shorter|longer|one (?:more|less|fewer)|(?:is|are) (?:dropped|skipped|discarded))\b")
 _SHAPE_OF_RESULT = "(result[0] if isinstance(result, tuple) else result).shape"
 
 
@@ -78,6 +79,7 @@ class Sizes:
     def decide(self, right: Node) -> Decision:
         explored = explore(partial(self._read, right))
         differing: list[tuple[str, int, Comparison]] = []
+        is_mostly_right = False
         for size in explored.readings[:_MOST_READINGS]:
             tallies = (self._compare(size, library) for library in self._signature.libraries)
             tally = next((tally for tally in tallies if tally.agreed or tally.worst), Tally())
@@ -85,6 +87,7 @@ class Sizes:
                 return Decision(Held(), size.reading.definitions)
             if tally.worst and tally.differences > 1:
                 differing.append((size.reading.doubt, tally.differences, tally.worst))
+                is_mostly_right |= len(tally.agreed) > 2 * tally.differences
         if not differing:
             return Decision(
                 Undecided(self._obstacle if explored.readings else Evaluating.NO_READING(detail=explored.failure))
@@ -94,7 +97,12 @@ class Sizes:
             return Decision(Undecided(Excusing.DOUBTED(doubt=doubt) if doubt else Evaluating.TOO_MANY_READINGS()))
         if worst.oracle.compare(worst.case).status != "differ":
             return Decision(Undecided(Excusing.RANDOM()))
-        return Decision(Refuted(worst.oracle.evidence(worst)))
+        evidence = worst.oracle.evidence(worst)
+        if is_mostly_right and (exception := _EXCEPTION.search(self._sheet.doc, self._entry.formula.end)):
+            return Decision(
+                Refuted(replace(evidence, severity="note"), remark=str(Excusing.LIMITED(words=exception[0])))
+            )
+        return Decision(Refuted(evidence))
 
     def _read(self, right: Node, choices: Choices) -> SizeReading:
         given, axis = self._shapes(right, choices)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from reviewbot.protocol.reasons.calling import Calling
 from reviewbot.protocol.shapes import SizedInputs
@@ -52,6 +53,23 @@ class Planner:
             for arrays, values in itertools.product(self._arrays(shapes), guesses):
                 yield Case(self._inputs, arrays | dict(zip(choices, map(Literal, values), strict=True)))
 
+    def resized(self, case: Case) -> Iterator[tuple[str, Case]]:
+        """With 2 for each option that may change a size, and that is 1 by default."""
+        for name, parameter in self._parameters.items():
+            is_plain = parameter.default == "1" and name not in case.sample
+            if is_plain and self._inputs.namespace.is_listed("resizing-options", parameter.name):
+                inputs = case.inputs.copy()
+                inputs.variables.setdefault(name, Hint(("int",)))
+                yield f"{parameter.name}=2", Case(inputs, {**case.sample, name: Literal("2")})
+
+    def reshaped(self, case: Case, shapes: Mapping[str, Shape]) -> Case:
+        """`shapes` are by parameter."""
+        arrays = {name: case.sample.get(variable) for name, variable in self.call.variables.items() if name in shapes}
+        changed = {
+            self.call.variables[n]: replace(a, shape=shapes[n]) for n, a in arrays.items() if isinstance(a, Array)
+        }
+        return case.having({**case.sample, **changed})
+
     def _arrays(self, shapes: Mapping[str, Shape]) -> Iterator[Sample]:
         """Floats; then masks and indices where the hints say so; then indices at either end, as ids or as labels."""
         library, hints = self._inputs.library, self._inputs.variables
@@ -90,6 +108,12 @@ class Planner:
 
 
 def _plainest(parameter: Parameter, hint: Hint) -> str:
+    if (
+        "ints" in hint.kinds
+        and "int" not in hint.kinds
+        and re.match(r"(?i)(?:\w+\.)?(?:list|seq)", parameter.annotation)
+    ):
+        return "[1, 2]"
     is_whole = not {"int", "ints", "size", "shape", "dim", "dims"}.isdisjoint(hint.kinds)
     known = [*(["2"] if is_whole else []), *(_PLAINEST[kind] for kind in hint.kinds if kind in _PLAINEST)]
     if parameter.annotation and (not known or "array" in hint.kinds):

@@ -109,7 +109,9 @@ class _FieldSearch:
 
     def verdict(self) -> Held | Refuted | Undecided:
         stored = self._stored
-        for sample in self._values.samples(self._cls, _MOST_INSTANCES, always=stored.name if stored else ""):
+        for sample in self._values.samples(
+            self._cls, _MOST_INSTANCES, always=stored.name if stored and not stored.set_by else ""
+        ):
             for parts in self._rebuilds(sample):
                 answers = (self._judge_field(stored, sample, p) if stored else self._judge_added(p) for p in parts)
                 if answer := max(filter(None, answers), key=lambda each: isinstance(each, Refuted), default=None):
@@ -117,8 +119,12 @@ class _FieldSearch:
                 self._obstacle = Keeping.NO_ACCESSOR(field=stored.name) if stored else Keeping.NOT_PICKLED()
         return Undecided(self._obstacle)
 
-    def _building(self, sample: Sample) -> Trial:
+    def _building(self, sample: Sample, *, is_plain: bool = False) -> Trial:
         source = self._as_users_write(sample) or call_with(self._name, self._cls, sample).source("cpu")
+        if self._stored and self._stored.set_by and not is_plain:
+            built = _value(Trial(self._namespace, ()), source)
+            calls = accessors(built, self._stored.set_by, self._values, 1) if built is not None else []
+            source += "".join(f"\noriginal{call}" for call in calls)
         return Trial(self._namespace, [f"original = {source}" + f"\noriginal.{_ADDED} = 1" * (not self._stored)])
 
     def _as_users_write(self, sample: Sample) -> str | None:
@@ -159,7 +165,7 @@ class _FieldSearch:
 
     def _judge_field(self, field: StoredField, sample: Sample, rebuilt: _Rebuilt) -> Held | Refuted | None:
         rest = {name: value for name, value in sample.items() if name != field.name}
-        without = (self._building(each) for each in (rest, rest | {field.name: Literal("None")}))
+        without = (self._building(each, is_plain=True) for each in (rest, rest | {field.name: Literal("None")}))
         plain = next((part for trial in without for part in self._parts(trial, rebuilt.operation)), None)
         stored = {f".{name}": _is_kept(f".{name}", rebuilt, plain) for name in field.attributes}
         if False not in stored.values():
@@ -169,7 +175,7 @@ class _FieldSearch:
         reading = [each for name in readers for each in accessors(original, name, self._values, _MOST_READINGS)]
         public = {each: _is_kept(each, rebuilt, plain) for each in [*stored, *reading] if each[1] != "_"}
         if witness := next((accessor for accessor in public if public[accessor] is False), None):
-            return _refuted(rebuilt, witness, "error")
+            return _refuted(rebuilt, witness, "warning" if field.set_by else "error")
         if True in public.values():
             return Held()
         # A round trip may rebuild private state on first use, so only a public accessor counts against one.

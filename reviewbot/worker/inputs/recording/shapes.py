@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Mapping
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -12,6 +15,7 @@ from reviewbot.worker.process.tracing import Tracer
 
 _MOST_ITEMS = 8
 _MOST_SIZES = 200
+_MOST_KEPT = 40
 
 
 def _measured(value: Any, depth: int = 0) -> Measure:
@@ -39,7 +43,9 @@ class CallWatch:
         self._steps: dict[int, StatementShapes] = {}
         variables = frame.f_locals
         self._arguments = {name: _measured(value) for name, value in variables.items()}
-        self._sizes = {*_sizes_in(variables), *_sizes_in(getattr(variables.get("self"), "__dict__", {}))}
+        self._subject = variables.get("self")
+        given = [*_sizes_in(getattr(self._subject, "__dict__", {})), *_sizes_in(variables)]
+        self._settings, self._sizes = dict(given), set(given)
 
     def __call__(self, frame: FrameType, event: str, argument: Any) -> Tracer:
         if event == "exception":
@@ -55,10 +61,37 @@ class CallWatch:
             if statement and not self._running and statement.first not in self._steps:
                 self._running, self._before = statement, self._variables(frame)
         elif event == "return" and not self._raised:
-            self._finished(WatchedCall(self._arguments, self._steps, _measured(argument), tuple(sorted(self._sizes))))
+            seen = self._arguments, self._steps, _measured(argument), tuple(sorted(self._sizes))
+            attributes = {name: _measured(getattr(self._subject, name, None)) for name in self._watch.attributes}
+            self._finished(WatchedCall(*seen, settings=self._settings, attributes=attributes))
         return self
 
     def _variables(self, frame: FrameType) -> dict[str, Measure]:
         variables = frame.f_locals
         self._sizes.update(_sizes_in(variables))
         return {name: _measured(variables[name]) for name in self._watch.names if name in variables}
+
+
+class ShapeTracer:
+    """The tracer of a thread. It keeps the different calls of each function, of which it looks at the first `most`."""
+
+    def __init__(self, watches: Iterable[Watch], most: int) -> None:
+        self.calls: dict[Watch, list[WatchedCall]] = defaultdict(list)
+        self._most = most
+        self._watched: Counter[Watch] = Counter()
+        self._watches = defaultdict(list)
+        for watch in watches:
+            self._watches[watch.function, watch.line].append(watch)
+
+    def __call__(self, frame: FrameType, event: str, argument: Any) -> Tracer | None:
+        code = frame.f_code
+        for watch in self._watches.get((code.co_name, code.co_firstlineno), ()):
+            is_in_file = os.path.abspath(code.co_filename).replace(os.sep, "/").endswith("/" + watch.path)
+            if is_in_file and self._watched[watch] < self._most and len(self.calls[watch]) < _MOST_KEPT:
+                self._watched[watch] += 1
+                return CallWatch(frame, watch, partial(self._keep, watch))
+        return None
+
+    def _keep(self, watch: Watch, call: WatchedCall) -> None:
+        if call not in self.calls[watch]:
+            self.calls[watch].append(call)
