@@ -75,9 +75,14 @@ def _candidates(subject: Subject) -> Iterator[Definition]:
     """On a change, a helper is reached through its callers, so those need no turn of their own."""
     if subject.edits is None:
         return subject.definitions()
-    edited = list(subject.callables())
-    used = {each.parent for each in edited if each.name in ("forward", "__call__")}
-    own = (each for each in edited if each.name != "__init__" or each.parent not in used)
+    edited, module = list(subject.callables()), subject.project.python(subject.path)
+    # A layer's constructor is judged by the layer's calls, unless those have their own turn.
+    calls = {
+        each: module.find(f"{each.parent.qualname}.forward")
+        for each in edited
+        if each.parent and each.name == "__init__"
+    }
+    own = (each for each in edited if each not in calls or calls[each] not in (None, *edited))
     return itertools.chain((each for each in subject.definitions() if each.documents), own)
 
 

@@ -112,9 +112,7 @@ def _fit_axes(shape: Written, array: Shaped, pairs: list[tuple[Axis, Dim]], name
     kind: Kind = "agrees" if shape.fixed_rank or right else "unknown"
     if moved_names and (len(moved) > 1 or not array.measured):
         kind = "swapped-axes" if len(moved) > 1 or _have_traded(astray, pairs) else "wrong-name"
-    elif any(not pairs[i][0].names and dims[i].number not in (None, 1) for i in doubtful) or (
-        array.measured and any(_is_miscounted(pairs[i][0], dims[i], readings[i]) for i in doubtful)
-    ):
+    elif any(_is_miscounted(pairs[i][0], dims[i], readings[i], array) for i in doubtful):
         kind = "wrong-size"
     elif any(all(names.are_apart(meant, dims[i]) for meant in readings[i]) for i in doubtful):
         kind = "wrong-name"
@@ -128,10 +126,12 @@ def _fit_axes(shape: Written, array: Shaped, pairs: list[tuple[Axis, Dim]], name
     return Fit(kind, shape, array, len(confirmed), len(settled) + len(astray) * (kind not in _POSSIBLE))
 
 
-def _is_miscounted(axis: Axis, dim: Dim, readings: list[Dim]) -> bool:
-    """A sum of sizes that each have one meaning. Authors round a quotient either way."""
+def _is_miscounted(axis: Axis, dim: Dim, readings: list[Dim], array: Shaped) -> bool:
+    """A number, or a measured sum of sizes that each have one meaning. Authors round a quotient either way."""
+    if not axis.names:
+        return dim.number not in (None, 1)
     is_sum = bool(re.search(r"[-+]", axis.expression)) and "/" not in axis.expression
-    return is_sum and len(set(readings)) == 1 and dim != ONE
+    return is_sum and bool(array.measured) and len(set(readings)) == 1
 
 
 def _have_traded(astray: Mapping[int, set[int]], pairs: list[tuple[Axis, Dim]]) -> bool:

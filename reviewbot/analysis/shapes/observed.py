@@ -221,7 +221,7 @@ shape = shapes[0]
 
 def refusal(stated: Sequence[Stated], watch: Watch, refused: RefusedCall, words: ShapeWords) -> dict[Stated, Judgement]:
     """The control must give the documented result, or it may only happen to run."""
-    seen = observe([one for one in stated if one.name != refused.parameter], watch, refused.control, words)
+    seen = observe(stated, watch, refused.control, words)
     taken = refused.control.arguments.get(refused.parameter)
     if not isinstance(taken, ArraySizes) or any(s.role == "result" and seen[s].verdict.verdict != "held" for s in seen):
         return {}

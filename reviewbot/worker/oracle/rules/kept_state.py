@@ -94,7 +94,7 @@ class KeptStateRule(SeededResultRule):
             if not (reseeded and is_unchanged(raw.left.result, reseeded)):
                 return raw.unclear()
         # A cache in float32 rounds a little, and nobody minds.
-        return replace(raw, status="agree") if self._trip == "to" and raw.kind == "values" else related
+        return replace(raw, status="agree") if self._trip == "to" and related.kind == "values" else related
 
     def grade(self, raw: Comparison) -> Comparison:
         if raw.programs[1].trial.on_peer:

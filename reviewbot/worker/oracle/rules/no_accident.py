@@ -69,6 +69,8 @@ class NoAccidentRule(Rule):
             and _took_an_integer(control, case.option)
         ):
             return "warning"
+        if failure.raised_in and isinstance(value, Literal) and case.option in failure.message:
+            return None  # The library to which it is passed on refuses it by name.
         if not is_allowed or ("NoneType" in failure.message and value != Literal("None")):
             return None  # The option may need a companion.
         if failure.type not in _ABOUT_SIZES and not isinstance(value, Array):

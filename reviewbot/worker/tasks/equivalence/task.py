@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from reviewbot.protocol.comparisons import CheckEquivalence, Code
 from reviewbot.protocol.reasons import Reason
-from reviewbot.protocol.reasons.calling import Calling
+from reviewbot.protocol.reasons.calling import Calling, Comparing
 from reviewbot.protocol.reasons.claims import Claiming
 from reviewbot.protocol.request import Target, Undecided
 from reviewbot.protocol.verdicts import Broken, Decided, Held
@@ -86,6 +86,8 @@ def _verdict(searches: Sequence[Search], devices: Sequence[str]) -> Decided | Un
     search, tally = next((pair for pair in pairs if worst and pair[1].worst is worst), pairs[0])
     plan = search.plan
     doubt = plan.claim.doubt or plan.doubt or (plan.omitted and f"it does not say what becomes of {plan.omitted}")
+    if worst and not worst.is_edge and search.domain_doubt:
+        return Undecided(Comparing.DOUBTED(doubt=search.domain_doubt))  # Such input shows nothing about the claim.
     doubt = doubt or (search.domain_doubt if worst else "")
     least = _LEAST_AGREEMENTS if any(hint.kinds or hint.guesses for hint in plan.inputs.variables.values()) else 1
     never_agree = sum(len(each.agreed) for each in tallies) < least
