@@ -273,11 +273,8 @@ def _refutation(attempt: ReadingAttempt, worst: Comparison, excuse: Reason | Non
     evidence = replace(evidence, severity=worst.severity if attempt.share < 0.8 else "warning")
     if excuse:
         return Decision(Refuted(replace(evidence, severity="note"), remark=str(excuse)), reading.definitions)
-    if (
-        len(attempt.ratios) == 1
-        and attempt.missed.total() >= _LEAST_AGREEMENTS
-        and abs((ratio := min(attempt.ratios)) - 1) > 0.05
-    ):
+    is_proportional = len(attempt.ratios) == 1 and attempt.missed.total() >= _LEAST_AGREEMENTS and not is_whole
+    if is_proportional and abs((ratio := min(attempt.ratios)) - 1) > 0.05:
         evidence = replace(
             evidence, severity="error", message=f"{evidence.message} It is always {ratio:g} times as much."
         )
