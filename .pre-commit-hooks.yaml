@@ -7,6 +7,7 @@
   # A change is reviewed as a whole, also one that only deletes files.
   require_serial: true
   always_run: true
+  verbose: true # Or a warning, which fails no commit, would never be seen.
   stages: [pre-commit, pre-merge-commit, pre-push, manual]
   minimum_pre_commit_version: "3.2.0"
 
@@ -18,5 +19,6 @@
   types: [text]
   require_serial: true
   always_run: true
+  verbose: true # Or a warning, which fails no commit, would never be seen.
   stages: [pre-commit, pre-merge-commit, pre-push, manual]
   minimum_pre_commit_version: "3.2.0"

@@ -76,6 +76,8 @@ def _compare(subject: Subject, definition: Definition, edit: Edit, before: Targe
         other = yield from second
         verdict = verdict if isinstance(other, Undecided) else other
     verdict = yield from _if_it_passes_on_base(verdict, before)
+    if isinstance(verdict, Refuted):
+        verdict = replace(verdict, remark=f"{verdict.evidence.message}, {verdict.remark}")
     if (
         isinstance(verdict, Refuted)
         and promise

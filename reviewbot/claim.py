@@ -31,8 +31,9 @@ class OpenClaim:
             case Held(devices, remark, _, tried):
                 return replace(here.decided("held", remark, devices), tried=tried)
             case Refuted(evidence, devices, failed_on, remark, tried):
-                remark = "base has the same fault" if evidence.on_base == "fails" else remark
-                return replace(here.decided("refuted", remark, devices, failed_on), tried=tried)
+                is_older = evidence.on_base == "fails"
+                remark = f"base has the same fault: {evidence.message}" if is_older else remark
+                return replace(here.decided("refuted", remark, devices, failed_on), also_on_base=is_older, tried=tried)
             case Broken():
                 return here.decided("broken", None, ("cpu",), ("cpu",))
             case Undecided(reason):

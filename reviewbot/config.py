@@ -117,7 +117,7 @@ def read_config(read: Callable[[str], bytes | None]) -> Config:
     name, data = "reviewbot.toml", read("reviewbot.toml")
     if data is None:
         name, data = "pyproject.toml", read("pyproject.toml")
-    table = _parse_toml(name, data or b"")
+    table = parse_toml(name, data or b"")
     try:
         if name == "pyproject.toml":
             return _parse(_tool_table(table.get("tool")))
@@ -126,7 +126,7 @@ def read_config(read: Callable[[str], bytes | None]) -> Config:
         raise ReviewError(f"{name}: {error}") from None
 
 
-def _parse_toml(name: str, data: bytes) -> dict[str, Any]:
+def parse_toml(name: str, data: bytes) -> dict[str, Any]:
     try:
         return tomllib.loads(decode(data))
     except RecursionError:
@@ -168,7 +168,7 @@ def load_knowledge(additions: Mapping[str, Any]) -> dict[str, Any]:
     """The packaged facts about libraries, with the user's additions ahead of them."""
     known: dict[str, Any] = {}
     for path in sorted(Path(__file__).with_name("knowledge").glob("*.toml")):
-        entries = _parse_toml(path.name, path.read_bytes())
+        entries = parse_toml(path.name, path.read_bytes())
         assert known.keys().isdisjoint(entries), f"{path.name} repeats a key of another file"
         known |= entries
     for key, added in additions.items():

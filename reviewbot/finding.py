@@ -37,6 +37,11 @@ class Observed:
     code: str
     result: str
 
+    @property
+    def is_label(self) -> bool:
+        """Its `code` only names a side or the input."""
+        return self.code in ("input", "input shapes", "on base", "on head")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
@@ -89,6 +94,8 @@ class Claim:
     devices: tuple[str, ...] = ()
     """The devices on which it ran."""
     failed_on: tuple[str, ...] = ()
+    also_on_base: bool = False
+    """It fails on base too, so the change is not to blame."""
     tried: tuple[str, ...] = ()
     """Some of the calls, for `--verbose`. Not reported."""
 
@@ -124,6 +131,8 @@ class Report:
     suppressed_fingerprints: tuple[str, ...] = ()
     added_suppressions: tuple[Related, ...] = ()
     """The suppression comments that the change adds. Each message names the checks."""
+    added_functions: tuple[Related, ...] = ()
+    """Those that base does not have. Each message is the symbol."""
     environment: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -145,6 +154,7 @@ _PARTS: dict[str, Any] = {
     "observed": Observed,
     "related": Related,
     "added_suppressions": Related,
+    "added_functions": Related,
     "fix": Fix,
 }
 

@@ -71,10 +71,15 @@ def report_of(a, b):
         observed=(Observed(a, b),), related=(Related(a, 1, b),), fix=Fix(2, 2, b + a, safe=True),
     )  # fmt: skip
     claims = (replace(CLAIM, devices=(a,)), replace(CLAIM, path=b, verdict="undecided", reason=a))
+    claims += (
+        replace(CLAIM, check="regression", symbol=b + a, reason=a + b),
+        replace(CLAIM, also_on_base=True, reason=b),
+    )
     environment = {"python": a, "libraries": {b: a}, "sandbox": b, "hardware": {a: b}, "interpreter": b}
     return Report(
         findings=(finding,), claims=claims, skipped=(Skipped(a, b),), warnings=(b,), environment=environment,
         compared=a, excluded=(b,), problems=(a,), added_suppressions=(Related(a, 1, b),),
+        added_functions=(Related(b, 1, a),),
     )  # fmt: skip
 
 

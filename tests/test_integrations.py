@@ -15,7 +15,8 @@ from conftest import ROOT
 from reviewbot.config import Config, load_config
 from reviewbot.engine.shards import Shard
 from reviewbot.registry import Check
-from reviewbot.subject import Subject
+from reviewbot.source.lines import EVERY_LINE
+from reviewbot.subject import Edit, Subject
 
 CLAIMS = ("--select", "broken-claim,false-equivalence")
 SETTINGS = {"reviewbot.toml": 'select = ["broken-claim", "false-equivalence"]\n'}
@@ -71,13 +72,24 @@ def test_three_shards_merged_equal_one_run(repo, tmp_path):
 
 
 def test_a_check_of_all_files_at_once_runs_in_exactly_one_shard():
-    subjects = [Subject(None, f"{name}.py", None, None) for name in "abcde"]
+    subjects = [Subject(None, f"{name}.py", EVERY_LINE, EVERY_LINE) for name in "abcde"]
     checks = [Check(name, "", frozenset(), False, True, None, lambda _: []) for name in "vwxy"]
 
     shards = [Shard((index, 3), subjects, checks) for index in (1, 2, 3)]
 
     assert sorted(check.name for shard in shards for check in shard.checks if check.check_review) == list("vwxy")
     assert sorted(subject.path for shard in shards for subject in shard.subjects) == [s.path for s in subjects]
+
+
+def test_shards_are_balanced_by_changed_definitions():
+    def subject(name, edits):
+        return Subject(None, name, EVERY_LINE, EVERY_LINE, edits=(Edit("f", EVERY_LINE, None),) * edits)
+
+    subjects = [subject("a.py", 9), subject("b.py", 3), subject("c.py", 3), subject("d.py", 3)]
+
+    shards = [[each.path for each in Shard((index, 2), subjects, []).subjects] for index in (1, 2)]
+
+    assert shards == [["a.py"], ["b.py", "c.py", "d.py"]]
 
 
 def test_a_baseline_hides_known_findings_and_sheds_fixed_ones(repo):

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import sys
 import time
 from dataclasses import replace
@@ -25,6 +26,7 @@ from reviewbot.finding import Report
 from reviewbot.input_files import read_input
 from reviewbot.report import FORMATS, emitted_tests, render, text
 from reviewbot.report.progress import ProgressBar
+from reviewbot.text.wording import count
 
 
 def _names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...] | None:
@@ -124,7 +126,9 @@ def check(**given: Any) -> int:
         write_atomically(given["emit_tests"], emitted_tests.render(report).encode(errors="backslashreplace"))
     as_text = given["format_name"] == "text"
     output = (
-        text.render(report, verbose=given["verbose"]) if as_text else render(report, given["format_name"], change.root)
+        text.render(report, verbose=given["verbose"], width=_width(given))
+        if as_text
+        else render(report, given["format_name"], change.root)
     )
     if given["output"]:
         write_atomically(given["output"], click.unstyle(output).encode(errors="backslashreplace"))
@@ -136,6 +140,11 @@ def check(**given: Any) -> int:
         click.echo(f"reviewbot: {text.one_line(problem)}", err=True)
     # lintrunner takes any other status for a crash of the linter.
     return 2 if report.problems else int(report.fails(config.fail_on) and given["format_name"] != "lintrunner")
+
+
+def _width(given: dict[str, Any]) -> int:
+    """Nothing is wrapped for a file or a pipe, unless COLUMNS is set."""
+    return shutil.get_terminal_size((0, 0)).columns * (not given["output"])
 
 
 def _reviewed(given: dict[str, Any], change: inputs.Change, config: Config, root: Path) -> Report:
@@ -151,7 +160,7 @@ def _reviewed(given: dict[str, Any], change: inputs.Change, config: Config, root
     report = replace(report, warnings=(*warnings, *report.warnings))
     if given["write_baseline"]:
         baseline = write_baseline(given["write_baseline"], report, change)
-        click.echo(f"{given['write_baseline']} now lists {text.count(len(baseline), 'finding')}.", err=True)
+        click.echo(f"{given['write_baseline']} now lists {count(len(baseline), 'finding')}.", err=True)
     return without_known(report, baseline, change) if baseline else report
 
 

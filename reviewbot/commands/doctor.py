@@ -14,7 +14,7 @@ _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "red"
 @click.option("--python", metavar="PATH", help="The project's interpreter or virtual environment.")
 @click.option("--device", metavar="NAME", help="A device that has to work, such as cuda.")
 def doctor(python: str | None, device: str | None) -> int:
-    """Check the interpreter, libraries, devices and sandbox, and say how to mend them.
+    """Check the interpreter, libraries, project, tests, devices and sandbox, and say how to mend them.
 
     The exit status is 1 if there is a problem that would stop claims from running.
     """

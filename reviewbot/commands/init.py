@@ -10,6 +10,8 @@ import click
 
 from reviewbot.change.git import Git
 from reviewbot.errors import ReviewError
+from reviewbot.github.needs import needs_of
+from reviewbot.github.workflow import fitted
 
 PLACEHOLDER = "your-org/reviewbot@" + "0" * 40
 _PACKAGE = Path(__file__).parent.parent
@@ -36,7 +38,7 @@ fail-on = "error"
 @click.option("--workflow", type=click.Choice(list(_WORKFLOWS)), default="simple", help="[default: simple]")
 @click.option("--action", metavar="OWNER/REPO@REF", help="Where the Action is. [default: where this copy came from]")
 def init(workflow: str, action: str | None) -> None:
-    """Write a workflow and a settings file. Nothing is overwritten.
+    """Write a workflow that installs what the project needs, and a settings file. Nothing is overwritten.
 
     `simple` is one job. `forks` is two workflows, which comment on pull requests from forks too. `gpu` is a matrix of
     self-hosted GPU runners.
@@ -45,19 +47,17 @@ def init(workflow: str, action: str | None) -> None:
         raise ReviewError(f"--action {action} is not of the form OWNER/REPO@REF")
     git = Git.around(Path.cwd().resolve())
     root, action = git.root if git else Path.cwd(), action or _origin()
-    written = []
+    written, needs = [], needs_of(root)
     for name, template in _WORKFLOWS[workflow].items():
-        text = (_PACKAGE / "workflows" / template).read_text(encoding="utf-8")
+        text = fitted((_PACKAGE / "workflows" / template).read_text(encoding="utf-8"), needs)
         written.append(_create(root, f".github/workflows/{name}", text.replace(PLACEHOLDER, action or PLACEHOLDER)))
     project = root / "pyproject.toml"
     if project.is_file() and re.search(rb"(?m)^\s*\[tool\.reviewbot\b", project.read_bytes()):
         click.echo("Kept the settings in pyproject.toml.")
     else:
         _create(root, "reviewbot.toml", _SETTINGS)
-    if any(written):
-        click.echo("Next: make the workflow's `pip install` step install what your project imports.")
-        if not action:
-            click.echo(f"Then replace {PLACEHOLDER} with reviewbot's repository and commit.")
+    if any(written) and not action:
+        click.echo(f"Next: replace {PLACEHOLDER} with reviewbot's repository and commit.")
 
 
 def _create(root: Path, name: str, text: str) -> bool:

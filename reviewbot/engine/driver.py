@@ -25,8 +25,8 @@ from reviewbot.source.lines import EVERY_LINE, Lines
 from reviewbot.subject import Result, Review, Subject
 
 _Probe = Asking[Iterable[Finding | Claim]]
-Progress = Callable[[str, int, int], None]
-"""Takes a unit, how many are done, and how many are known."""
+Progress = Callable[[str, int, int, float], None]
+"""Takes a unit, how many are done, how many are known, and the seconds that the budget has left."""
 Found = tuple[str, Finding]
 """A finding, with the path whose review gave it, which need not be its own."""
 
@@ -107,7 +107,7 @@ class Driver:
 
     def run(self, job: Job) -> None:
         for index, subject in enumerate(job.share):
-            self._progress("files", index, len(job.share))
+            self._progress("files", index, len(job.share), self._pool.seconds_left)
             self._review_file(job, subject)
             while self._pool.has_answer():
                 self._deliver()
@@ -115,7 +115,9 @@ class Driver:
         self._review_together(job)
         self._follow_up()
         while self._waiting:
-            self._progress("experiments", len(self.answers), len(self.answers) + len(self._waiting))
+            self._progress(
+                "experiments", len(self.answers), len(self.answers) + len(self._waiting), self._pool.seconds_left
+            )
             self._deliver()
             self._follow_up()
 

@@ -25,14 +25,15 @@ from reviewbot.engine.shards import Shard
 from reviewbot.engine.suppress import Suppressions
 from reviewbot.engine.workspace import Workspaces
 from reviewbot.errors import ReviewError
-from reviewbot.finding import Finding, Report, Skipped
+from reviewbot.finding import Claim, Finding, Related, Report, Skipped
 from reviewbot.protocol.reasons.running import NotRun
 from reviewbot.protocol.request import Revision, Undecided
 from reviewbot.protocol.scripts import RequireDevices
 from reviewbot.runner.pool import Pool
 from reviewbot.source.file import language_of
 from reviewbot.source.project import Project
-from reviewbot.subject import Review
+from reviewbot.subject import Review, Subject
+from reviewbot.text.paths import is_library_code
 
 _CHANGE_SECONDS = 600
 
@@ -42,6 +43,11 @@ def review(
 ) -> Report:
     with tempfile.TemporaryDirectory(prefix="reviewbot-", ignore_cleanup_errors=True) as scratch:
         return _Run(change, config, options or {}, progress, Path(scratch).resolve()).report()
+
+
+def _marked_if_older(claim: Claim, messages: Mapping[tuple[str, str, str], str]) -> Claim:
+    message = messages.get((claim.path, claim.symbol, claim.text)) if claim.verdict in ("refuted", "broken") else None
+    return replace(claim, also_on_base=True, reason=f"base has the same fault: {message}") if message else claim
 
 
 class _Run:
@@ -95,11 +101,12 @@ class _Run:
             doubtful = [(origin, f) for origin, f in wanted if f in shown and self._needs_replay(f)]
             shown = {f: f for f in shown if not self._needs_replay(f)}
             shown |= self._replay.introduced(doubtful, driver.results["base"])
+        older = {(f.path, f.symbol, f.claim): f.message for f in every if f not in hidden and f not in shown}
         skipped = {*self._change.skipped, *self._scope.skipped, *results.skipped, *self._passed_over()}
         unread = {skip.path for skip in skipped}
         readable = [subject for subject in self._shard.subjects if subject.path not in unread]
         decided = () if self._config.static else self._shard.complete_checks
-        claims = listed_once(results.claims)
+        claims = [_marked_if_older(claim, older) for claim in listed_once(results.claims)]
         warnings = [*self._change.warnings, *execution.warnings(problems)]
         warnings += self._suppressions.unused(readable, decided, results.claims)
         if results.cut_by_budget:
@@ -121,8 +128,14 @@ class _Run:
             suppressed=len(hidden),
             suppressed_fingerprints=tuple(named.fingerprint for f, named in every.items() if f in hidden),
             added_suppressions=tuple(self._suppressions.added(readable, self._base) if self._base else ()),
+            added_functions=tuple(self._added_functions(readable)),
             environment=self._environment(pool),
         )
+
+    def _added_functions(self, subjects: Sequence[Subject]) -> Iterator[Related]:
+        for subject in (each for each in subjects if is_library_code(each.path) and not self._config.static):
+            added = (definition for definition, edit in subject.edited() if not edit.before)
+            yield from (Related(subject.path, each.node.lineno, subject.symbol(each)) for each in added)
 
     def _needs_replay(self, finding: Finding) -> bool:
         return finding.check in self._replayed and not finding.is_new

@@ -91,3 +91,20 @@ class TraceLines(Trace[Covered]):
 
     modules: Mapping[str, str]
     """The module's name for each path."""
+
+
+@dataclass(frozen=True)
+class Collected:
+    tests: int
+    failures: Mapping[str, str]
+    """The cause, for each file that could not be collected."""
+    missing: tuple[str, ...]
+    """The packages that those lack."""
+
+
+@dataclass(frozen=True)
+class CollectTests(Request[Collected]):
+    task = "collect"
+    timeouts = 4
+
+    paths: tuple[str, ...]

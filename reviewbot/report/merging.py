@@ -54,6 +54,7 @@ def merged(reports: Sequence[Report]) -> Report:
         warnings=_once_each(report.warnings for report in reports),
         problems=_once_each(report.problems for report in reports),
         added_suppressions=_once_each(report.added_suppressions for report in reports),
+        added_functions=tuple(sorted(_once_each(r.added_functions for r in reports), key=lambda a: (a.path, a.line))),
         suppressed=max(len(hidden), *(report.suppressed for report in reports)),
         suppressed_fingerprints=tuple(hidden),
         environment=_environment([report.environment for report in reports]),

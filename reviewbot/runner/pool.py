@@ -109,6 +109,10 @@ class Pool:
             threads[-1].start()
         return None
 
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
     def has_answer(self) -> bool:
         return not self._done.empty()
 

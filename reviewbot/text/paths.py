@@ -17,3 +17,7 @@ def is_test_file(path: str) -> bool:
 
 def is_library_code(path: str) -> bool:
     return not (is_test_file(path) or _BESIDE_THE_LIBRARY.search(path))
+
+
+def is_collected_by_pytest(path: str) -> bool:
+    return is_test_file(path) and re.search(r"(?:^|/)test[^/]*$|_tests?\.py$", path) is not None

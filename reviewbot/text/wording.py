@@ -14,3 +14,7 @@ def listed(items: Sequence[str], most: int = 6) -> str:
 def listed_code(names: Sequence[str]) -> str:
     """`a`, `b` and `c`."""
     return listed([f"`{name}`" for name in names], len(names))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -14,7 +14,7 @@ from reviewbot.source.lines import Lines
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition
 from reviewbot.subject import target_of
-from reviewbot.text.paths import is_library_code, is_test_file
+from reviewbot.text.paths import is_collected_by_pytest, is_library_code
 from reviewbot.text.syntax import Defining, blocks_in, last_name
 
 _DEEPEST, _DEEPEST_FOR_A_FILE = 5, 2
@@ -212,7 +212,6 @@ def _tests(project: Project, callers: list[_Caller]) -> list[str]:
         is_its_own = re.sub(r"^test_?|_tests?$", "", posixpath.basename(path)[:-3]) in stems
         return nearest, not calls_method, not is_its_own, -sum(distances[name] == nearest for name in named), path
 
-    paths = (path for path in project.mentioning(set(distances), "python") if is_test_file(path))
-    return sorted((path for path in paths if re.search(r"(?:^|/)test[^/]*$|_tests?\.py$", path)), key=promise)[
+    return sorted(filter(is_collected_by_pytest, project.mentioning(set(distances), "python")), key=promise)[
         :_MOST_TESTS
     ]

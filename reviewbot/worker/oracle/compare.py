@@ -345,8 +345,23 @@ def where(found: Difference) -> str:
     shape, count = found.left.shape, len(found.left.values)
     if isinstance(found.left.values, Bulk):
         return f", as at {[found.index // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape)]}"
+    by = _largest_distance(found)
     for axis, size in enumerate(shape):
         indices = {place // math.prod(shape[axis + 1 :]) % size for place in found.places}
         if size > 1 and len(indices) == 1 and count > size:
-            return f", only at index {min(indices)} of axis {axis}"
-    return f" in {len(found.places)} of {count} elements" if len(found.places) < count else ""
+            return f", only {_slice_named(axis - len(shape), min(indices), size, len(shape))}{by}"
+    return f" in {len(found.places)} of {count} elements{by}" if len(found.places) < count else by
+
+
+def _slice_named(from_end: int, index: int, size: int, rank: int) -> str:
+    end = "first" if index == 0 else "last" if index == size - 1 else ""
+    line = {-1: "column", -2: "row"}.get(from_end)
+    if line:
+        return f"in the {end} {line}" if end else f"in {line} {index}"
+    return f"at index {index} of axis {rank + from_end}"
+
+
+def _largest_distance(found: Difference) -> str:
+    left, right = (getattr(side, "values", ()) for side in (found.left, found.right))
+    distances = [abs(left[place] - right[place]) for place in found.places if len(left) == len(right) > 1]
+    return f", by up to {max(distances):.3g}" if distances and all(map(math.isfinite, distances)) else ""

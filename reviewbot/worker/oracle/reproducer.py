@@ -10,18 +10,18 @@ from reviewbot.protocol.comparisons import Code
 from reviewbot.worker.inputs.poison import POISONS
 from reviewbot.worker.inputs.values import Array
 from reviewbot.worker.kernels.bench import INTERPRETER, Aid
-from reviewbot.worker.libraries import LIBRARIES, loaded
+from reviewbot.worker.libraries import LIBRARIES, is_module, loaded
 from reviewbot.worker.oracle.compare import Atom, Difference, Group, Numbers, assertion, tolerance
 from reviewbot.worker.oracle.trial import Trial
 
 _MOST_WRITTEN_OUT = 48
+_FIXED_WEIGHTS = re.compile(r"^(\w+) = with_fixed_weights\((.*?)\)((?:\.to\([^()]*\))?)$")
+_Steps = Sequence[tuple[str, Trial, Code]]
 
 
-def script(
-    steps: Sequence[tuple[str, Trial, Code]], ending: str = "", *, afresh: bool = False, seeded: bool = False
-) -> str:
+def script(steps: _Steps, ending: str = "", *, afresh: bool = False, seeded: bool = False) -> str:
     """Assigns each code's result to its name. `afresh` repeats the set-up, for code that changes its inputs."""
-    namespace = steps[0][1].namespace
+    namespace, steps = steps[0][1].namespace, _without_needless_weights(steps, is_crash=not ending)
     used = "\n".join(line for _, trial, code in steps for line in [*trial.setup, code.body, code.result])
     libraries = [
         lib for lib in loaded() if seeded and (re.search(rf"\b{lib.alias}\b", used) or lib.alias in namespace.bindings)
@@ -40,6 +40,9 @@ def script(
     if aids := [f"{namespace.helper(aid)}({', '.join(map(str, given))})" for aid, given in _needed_aids(steps)]:
         lines[:0] = ["aids = contextlib.ExitStack()", *(f"aids.enter_context({aid})" for aid in aids)]
     body = "\n".join([*lines, ending]).rstrip()
+    body = re.sub(
+        r"(?m)^(\w+)\.train\((True|False)\)$", lambda m: f"{m[1]}.{'train' if m[2] == 'True' else 'eval'}()", body
+    )
     for library in loaded():
         if re.search(rf"(?<![\w.]){library.alias}\.", body):
             namespace.use_library(library)
@@ -47,7 +50,25 @@ def script(
     return "\n".join([*interpreter, *namespace.import_lines(body), "", body, ""]).lstrip()
 
 
-def _needed_aids(steps: Sequence[tuple[str, Trial, Code]]) -> list[Aid]:
+def _without_needless_weights(steps: _Steps, *, is_crash: bool) -> _Steps:
+    """Fixing a module's weights takes eight lines, which a module without any, or a crash, can do without."""
+    if not any(_FIXED_WEIGHTS.match(line) for _, trial, _ in steps for line in trial.setup):
+        return steps
+    plain = [(n, replace(t, setup=[_FIXED_WEIGHTS.sub(r"\1 = \2\3", s) for s in t.setup]), c) for n, t, c in steps]
+    failures = [
+        [str(replace(t, on_peer=False).run(c).failure) for _, t, c in each if c.result] for each in (steps, plain)
+    ]
+    if is_crash and failures[0] == failures[1] and failures[0][-1:] not in ([], ["None"]):
+        return plain
+    modules = (
+        replace(trial, on_peer=False).value_of(found[1])
+        for _, trial, _ in steps
+        for found in filter(None, map(_FIXED_WEIGHTS.match, trial.setup))
+    )
+    return plain if all(is_module(module) and not list(module.parameters()) for module in modules) else steps
+
+
+def _needed_aids(steps: _Steps) -> list[Aid]:
     """Those without which a step ends otherwise. Poison is only changed, since a kernel may do harm without it."""
     every = steps[0][1].namespace.bench.aids
 

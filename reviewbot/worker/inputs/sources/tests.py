@@ -55,6 +55,11 @@ def record(namespace: Namespace, path: str) -> Record:
     return recorded_apart(namespace, ("tests", path), _TestFile(namespace, path).record, _FILE_SECONDS)
 
 
+def run_pytest(tree: str, entries: Sequence[str], plugin: object) -> None:
+    bounds = [f"--{option}={tree}" for option in ("rootdir", "confcutdir")]
+    importlib.import_module("pytest").main([*_PYTEST_OPTIONS, *bounds, *entries], plugins=[plugin])
+
+
 def record_given(namespace: Namespace) -> Record:
     """From what the setting `inputs` lists."""
     whole = Record()
@@ -85,10 +90,7 @@ class _TestFile:
                 if not is_test_file(self._entry.partition("::")[0]) and "::" not in self._entry:
                     self._run([_Test(self._entry, None, partial(self._import, "__main__"))])
                 elif importlib.util.find_spec("pytest"):
-                    bounds = [f"--{option}={self._tree}" for option in ("rootdir", "confcutdir")]
-                    importlib.import_module("pytest").main(
-                        [*_PYTEST_OPTIONS, *bounds, os.path.join(self._tree, self._entry)], plugins=[self]
-                    )
+                    run_pytest(self._tree, [os.path.join(self._tree, self._entry)], self)
                 else:
                     self._run(self._chosen(list(self._without_pytest())))
         except BaseException as error:

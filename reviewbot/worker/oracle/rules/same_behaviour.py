@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from reviewbot.finding import Observed, Severity
 from reviewbot.protocol.comparisons import Code
@@ -11,7 +12,7 @@ from reviewbot.protocol.reasons.calling import Comparing
 from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.case import SIGNATURE, Standing
 from reviewbot.worker.inputs.explore import Exploration
-from reviewbot.worker.inputs.values import Array
+from reviewbot.worker.inputs.values import Array, elements_of
 from reviewbot.worker.inputs.variations.sizes import with_rank
 from reviewbot.worker.oracle.compare import Atom, Difference, describe, difference, is_finite, is_informative, where
 from reviewbot.worker.oracle.edges import edge_of
@@ -21,6 +22,7 @@ from reviewbot.worker.oracle.rules.same_result import shown
 from reviewbot.worker.oracle.rules.untouched_inputs import mutation
 
 _KINDS = {"accident": "exception", "refusal": "refusal", "mismatch": "signature"}
+_MOST_SHOWN = 12
 _RAISING = tuple(_KINDS.values())
 _OPENINGS = {
     "checkpoint": "a checkpoint of {} from base no longer loads:",
@@ -176,7 +178,11 @@ class SameBehaviourRule(Rule):
         else:
             message = f"{_OPENINGS.get(kind, '{} works on base, and now raises').format(call)} {_short(after)}"
         shapes = [f"{name} {value.shape}" for name, value in case.sample.items() if isinstance(value, Array)]
-        inputs = [Observed("input shapes", ", ".join(shapes[:6]))] * bool(shapes)
+        arrays = [(name, value) for name, value in case.sample.items() if isinstance(value, Array)]
+        written = "; ".join(f"{name} = {_nested(array)}" for name, array in arrays) if case.size <= _MOST_SHOWN else ""
+        inputs = [Observed("input", written) if written else Observed("input shapes", ", ".join(shapes[:6]))] * bool(
+            shapes
+        )
         return Evidence(
             kind=kind,
             severity=failing.severity,
@@ -210,6 +216,13 @@ def _circumstances(failing: Comparison) -> list[str]:
         *words[::-1],
         *([failing.remark] if failing.is_edge and failing.remark != " and ".join(failing.case.varied) else []),
     ]
+
+
+def _nested(array: Array) -> object:
+    rows: list[Any] = [round(number, 4) if isinstance(number, float) else number for number in elements_of(array)]
+    for size in array.shape[::-1] if rows else ():
+        rows = [rows[start : start + size] for start in range(0, len(rows), size)]
+    return rows[0] if rows else f"empty, of shape {array.shape}"
 
 
 def _short(text: str) -> str:
