@@ -3,7 +3,7 @@
 Readers index, permute and broadcast on such a comment's word, and a wrong one is copied along with its code. Symbolic
 sizes are carried through the function, which finds a wrong rank, swapped axes, a wrong name, a reversed arrow, and a
 docstring that disagrees with the unpacking or with every caller. Where the inputs are documented, the function or
-module also runs, with a distinct size for each name. The calls that the project's examples and tests make are watched too.
+module also runs, with a distinct size for each name. The calls of the project's examples and tests are watched too.
 
 Bad:
 
