@@ -52,7 +52,7 @@ _DEMANDS: dict[Compiler, str] = {
 _USES: dict[Compiler, str] = {
     "compile": _DEMANDS["compile"],  # Without a full graph, a break is allowed.
     "script": r"\bjit\.(?:script|ignore|export|unused|is_scripting|Final)",
-    "fx": r"symbolic_trace\(|\bfx\.wrap\b",
+    "fx": r"symbolic_trace\(|\bfx\.wrap\b|\nfrom \S+[._]fx import",
 }
 _EXPECTED_TO_FAIL = re.compile(r"skip|xfail|raises|assertRaises")
 

@@ -8,8 +8,8 @@ or passed on request, and losses that a comment explains are fine. Static method
 join objects of the class.
 
 An object whose methods change it is also used first, and must then give the same result after a `state_dict` round
-trip, a cast, a move to another device, and its own pickling, deepcopy or `get_config` with `from_config`. A copy must
-keep what a setter has marked, and a class's own `to` must move all its tensors.
+trip, a cast, a move to another device, and its own pickling, deepcopy or a pair such as `to_dict` and `from_dict`.
+A copy must keep what a setter has marked, and a class's own `to` must move all its tensors.
 
 Bad:
 
@@ -53,7 +53,7 @@ from reviewbot.source.lines import EVERY_LINE
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition
 from reviewbot.subject import Review, Subject
-from reviewbot.text.paths import is_test_file
+from reviewbot.text.paths import is_library_code, is_test_file
 
 _INHERITABLE = ("type(self)", "self.__class__(", "= self.__class__\n", *(f"def {hook}(" for hook in HOOKS))
 
@@ -63,6 +63,7 @@ def check_file(subject: Subject) -> Iterator[Probe]:
     if subject.touched == EVERY_LINE and re.search(r"(?m)^ *class ", subject.file.text):
         yield from _examine(subject, None)
     yield from _after_use(subject)
+    yield from _whole_moves(subject)
 
 
 def check_review(review: Review) -> Iterator[Probe]:
@@ -76,20 +77,23 @@ def _after_use(subject: Subject) -> Iterator[Probe]:
     """Each class once, through the method that does its work."""
     methods = sorted(
         (d for d in subject.callables() if d.parent),
-        key=lambda d: (d.name in ("forward", "__call__"), d.name[0] != "_"),
+        key=lambda d: (d.name in ("forward", "__call__"), not re.match(r"_|(?:to|from|get|as)_", d.name)),
     )
     for cls, method in {definition.parent: definition for definition in methods}.items():
         assert cls
         source = subject.project.python(subject.path).source(cls)
         later = re.sub(r"(?s)def __(?:init|setstate)__\(.*?(?=\n    (?:def|@)|$)", "", source)
-        keeps_state, is_layer = bool(re.search(r"self\.\w+ [-+*]?= ", later)), "def forward(" in source
+        keeps_state, is_layer = bool(re.search(r"self\.\w+(?:\[.*\])? [-+*]?= ", later)), "def forward(" in source
         trips: dict[StateTrip, object] = {
             "state_dict": is_layer and (keeps_state or re.search(r"self\.\w+ = .*torch\.rand", source)),
             "to": is_layer and keeps_state,
             "pickle": keeps_state and re.search(r"def __(?:[gs]etstate|reduce\w*)__", source),
             "deepcopy": keeps_state and "def __deepcopy__" in source,
-            "config": "def get_config(" in source,
         }
+        for pair in subject.project.knowledge["config-methods"].items():
+            if all(f"def {name}(" in source for name in pair):
+                text = f"`{cls.name}` keeps its state through `{pair[0]}`"
+                yield _law(subject, cls, method, text, KeptState("config", pair))
         yield from (
             _law(subject, cls, method, f"`{cls.name}` keeps its state through `{trip}`", KeptState(trip))
             for trip, applies in trips.items()
@@ -97,8 +101,16 @@ def _after_use(subject: Subject) -> Iterator[Probe]:
         )
         if trips["to"] and "def _apply(" not in source:
             yield _law(subject, cls, method, f"`{cls.name}` can be moved to another device after use", MovedAfterUse())
-        mover = subject.project.python(subject.path).find(f"{cls.qualname}.to")
-        if mover and (unmoved := unmoved_by(Class(subject.project, subject.path, cls), mover)):
+
+
+def _whole_moves(subject: Subject) -> Iterator[Probe]:
+    """A new field of a dataclass changes no function."""
+    if "def to(" not in subject.file.text or subject.options.get("static") or not is_library_code(subject.path):
+        return
+    for mover in subject.definitions():
+        cls = mover.parent if mover.name == "to" and mover.kind == "method" else None
+        is_changed = cls and subject.changed.overlaps(cls.line, cls.end_line)
+        if cls and is_changed and (unmoved := unmoved_by(Class(subject.project, subject.path, cls), mover)):
             yield _law(subject, cls, mover, f"`{cls.name}.to` moves all its tensors", WholeMove(unmoved))
 
 

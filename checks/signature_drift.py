@@ -33,10 +33,12 @@ from reviewbot.analysis.overloads.stubs import declaration_drift
 from reviewbot.claim import OpenClaim
 from reviewbot.experiment import Probe
 from reviewbot.finding import SEVERITY_RANK
-from reviewbot.protocol.comparisons import Call, Compare, SameResult, Variation
+from reviewbot.protocol.comparisons import Call, Compare, ResultType, SameResult, Variation
 from reviewbot.protocol.verdicts import Refuted
+from reviewbot.source.docstring import Docstring
 from reviewbot.source.python import Definition
 from reviewbot.subject import Result, Subject
+from reviewbot.text.results import TypeFamily, stated_family
 
 LANGUAGES = ["python", "stub", "csharp", "cpp"]
 
@@ -55,6 +57,7 @@ def check_file(subject: Subject) -> Iterator[Result]:
 
 def _docstrings(subject: Subject) -> Iterator[Result]:
     calls: list[SignatureCall] = []
+    edited = set(subject.callables() if subject.edits else ())
     for documented in documented_in(subject):
         drifted = list(default_drift(documented))
         yield from drifted
@@ -64,6 +67,8 @@ def _docstrings(subject: Subject) -> Iterator[Result]:
         for name, default, line in in_place_of_none(documented):
             if documented.function and documented.function in subject.callables():
                 yield _with_documented_default(subject, documented.function, name, default, line)
+        if documented.definition in edited:
+            yield from _with_documented_type(subject, documented.definition, documented.doc)
         calls += SignatureCall.all_of(documented, drifted)
     yield from probes(subject, calls)
 
@@ -81,6 +86,20 @@ def _with_documented_default(subject: Subject, function: Definition, name: str, 
             verdict, evidence=replace(evidence, kind="default-differs", message=message, severity=severity)
         )
     return claim.settle(verdict)
+
+
+def _with_documented_type(subject: Subject, function: Definition, doc: Docstring) -> Iterator[Probe]:
+    def compare(family: TypeFamily, line: int) -> Probe:
+        claim = replace(subject.claim("signature-drift", function, f"it gives a {family}"), line=line, suspects=())
+        verdict = yield from Compare(subject.target(function), ResultType(family))
+        if isinstance(verdict, Refuted):
+            message = f"The docstring gives a {family} as the result, but {verdict.evidence.message}"
+            verdict = replace(verdict, evidence=replace(verdict.evidence, message=message))
+        return claim.settle(verdict)
+
+    sections = [each for each in doc.sections.sections if each.kind == "returns"]
+    if sections and (family := stated_family(doc.text[sections[0].body : sections[-1].end])):
+        yield compare(family, doc.line_at(sections[0].start))
 
 
 def _binding(subject: Subject) -> Iterator[Result]:

@@ -33,6 +33,8 @@ class Edit:
     lost_parameters: tuple[str, ...] = ()
     through: tuple[Edit, ...] = ()
     """Those of the same file that it answers for, such as the kernels that it launches."""
+    tested_before: tuple[tuple[str, str], ...] = ()
+    """The values that base had a branch for."""
 
 
 def target_of(project: Project, path: str, definition: Definition) -> Target:

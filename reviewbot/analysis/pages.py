@@ -11,6 +11,7 @@ from reviewbot.source.docstring import Docstring, joined
 from reviewbot.source.layout import roots_of
 from reviewbot.source.project import Project
 from reviewbot.text.examples.blocks import blocks_of
+from reviewbot.text.examples.find import Example
 
 LANGUAGES = ("markdown", "rest")
 _MOST_PAGES, _MOST_BLOCKS = 8, 6
@@ -37,9 +38,17 @@ def examples_using(project: Project, words: Collection[str]) -> Iterator[tuple[s
     paths = sorted(project.mentioning(words, *LANGUAGES), key=lambda path: (posixpath.dirname(path).count("/"), path))
     for path in [path for path in paths if package_of(project, path)][:_MOST_PAGES]:
         page = page_of(project, path)
-        using = (b for b in blocks_of(page.text) if any(w in words for e in b for w in re.findall(r"\w+", e.source)))
+        using = _blocks_using(page.text, set(words))
         if spans := [(page.line_at(block[0].start), page.line_at(block[-1].end - 1)) for block in using]:
             yield path, spans[:_MOST_BLOCKS]
+
+
+def _blocks_using(text: str, words: set[str]) -> Iterator[list[Example]]:
+    """A variable that is made from one of the words stands for it further down."""
+    for block in blocks_of(text):
+        using = [example for example in block if not words.isdisjoint(re.findall(r"\w+", example.source))]
+        words.update(name for example in using for name in re.findall(r"\A(\w+) = ", example.source))
+        yield from [block] * bool(using)
 
 
 def _roots(project: Project) -> list[str]:

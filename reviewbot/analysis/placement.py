@@ -13,6 +13,9 @@ from reviewbot.text.syntax import dotted, last_name
 
 _MOVES = ("to", "cuda", "type_as", "register_buffer", "Parameter")
 _DEEPEST = 2
+_FOR_THE_CPU = re.compile(
+    r"(?i)\bcpu[- ]only\b|\b(?:only|must|always)(?: \w+){0,3} (?:on|for|supports?) (?:the )?cpu\b"
+)
 _REFUSES_CUDA = re.compile(
     r"""if (?:[\w.]+\.is_cuda|not [\w.]+\.is_cpu|[\w.]+\.type (?:!= .cpu.|== .cuda.)):\s+raise\b"""
     r"""|assert (?:not [\w.]+\.is_cuda|[\w.]+\.is_cpu|[\w.]+\.type == .cpu.)(?:,|\n)"""
@@ -61,11 +64,12 @@ class Placement:
         return self._known[key]
 
     def is_exempt(self, definition: Definition) -> bool:
-        """It serves code that refuses CUDA, or it is a step of a method that first moves the object's tensors."""
+        """Its module is for the CPU, it serves code that refuses CUDA, or its caller first moves the object."""
         siblings = self._module.members(definition.parent) if definition.parent else ()
         callers = (text for text in map(self._module.source, siblings) if f"self.{definition.name}(" in text)
         is_prepared = any(re.search(r"(self\.\w+) = \1\.(?:to|type_as)\(", text) for text in callers)
-        return is_prepared or definition.qualname.partition(".")[0] in self._for_the_cpu
+        is_declared = bool(_FOR_THE_CPU.search(ast.get_docstring(self._module.tree) or ""))
+        return is_prepared or is_declared or definition.qualname.partition(".")[0] in self._for_the_cpu
 
     @cached_property
     def _for_the_cpu(self) -> set[str]:

@@ -24,8 +24,12 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
             if kind != "mutation":  # Its line is known, and two methods of one class may each have their own.
                 keys += [(finding.path, finding.entry or finding.symbol, kind)]
         is_loud_claim = finding.entry is None and finding.severity != "note"
-        on_its_line = [(finding.path, finding.line)] * (is_loud_claim or kind == "exception")
+        on_its_line: list[object] = [(finding.path, finding.line)] * (is_loud_claim or kind == "exception")
         keys += on_its_line
+        if (finding.check, finding.kind) == ("regression", "exception"):
+            keys += [(finding.path, finding.symbol, "wrong-shape")]
+        elif finding.check == "wrong-shape" and is_loud_claim:
+            on_its_line += [(finding.path, finding.symbol, "wrong-shape")] * (not finding.repro)
         index = next((places[key] for key in keys if key in places), None)
         if index is None or finding.entry is None:
             places |= dict.fromkeys(keys if finding.repro else on_its_line, len(kept))
@@ -34,7 +38,9 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
         first = kept[index]
         severity = max(first.severity, finding.severity, key=SEVERITY_RANK.__getitem__)
         note = Related(finding.path, finding.line, f"{finding.check}: {finding.message}")
-        kept[index] = replace(first, severity=severity, related=(*first.related, note))
+        kept[index] = replace(
+            first, severity=severity, related=(*first.related, note), repro=first.repro or finding.repro
+        )
     return sorted(kept, key=lambda f: (f.path, f.line, f.check, f.kind, f.claim, f.message, f.symbol))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from reviewbot.analysis.callers.tested import tested_in
 from reviewbot.source.edits import changed_code
 from reviewbot.source.lines import Lines
 from reviewbot.source.project import Project
@@ -28,7 +29,8 @@ def edits_of(head: Project, path: str, base: Project, base_path: str | None) -> 
             lines = Lines.of((node.lineno,) * 2 for node in reads if _spelling(node, definition) in altered)
         if lines:
             lost = tuple(name for name in found[1].parameters if name not in definition.parameters) if found else ()
-            yield Edit(definition.qualname, lines, found and target_of(base, *found), lost)
+            tested = tested_in(found[1].node) if found else ()
+            yield Edit(definition.qualname, lines, found and target_of(base, *found), lost, tested_before=tested)
 
 
 def _callable_named(module: PythonModule, qualname: str) -> Definition | None:

@@ -61,5 +61,7 @@ class Completion:
         changed = edit.lines if edit and revision == "head" else Lines()
         is_changed = any(name.partition(".")[0] == target.qualname.partition(".")[0] for _, name in self._edited)
         if (is_singled_out or kernel_ops(project, path)) and (is_changed or not self._edited):
-            return replace(all_leads(project, path, named[-1], changed, self._edited), given=self._given)
-        return replace(own_leads(project, path, named[-1], changed), given=self._given)
+            leads = all_leads(project, path, named[-1], changed, self._edited)
+        else:
+            leads = own_leads(project, path, named[-1], changed)
+        return replace(leads, given=self._given, tested=(*(edit.tested_before if edit else ()), *leads.tested))

@@ -128,6 +128,8 @@ class KeptState:
     """After the trip, an object that was used gives the same result."""
 
     trip: StateTrip
+    through: tuple[str, str] = ("", "")
+    """For `config`: the methods that take the object apart and rebuild it."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,11 @@ class MovedAfterUse:
 @dataclass(frozen=True)
 class ContiguousResult:
     """Whatever the layout of the input."""
+
+
+@dataclass(frozen=True)
+class ResultType:
+    stated: Literal["number", "tensor", "ndarray"]
 
 
 @dataclass(frozen=True)
@@ -197,6 +204,7 @@ Relation = (
     SameResult | SameBehaviour | UntouchedInputs | SomeDifference | NoAccident | KeptDtype | FiniteGradient
     | TrueGradient | IndependentSamples | LeadsBack | SameWhenCompiled | LowPrecision | WholeNumbers | EmptyBatch
     | WrittenResult | KeptState | SameAsReference | InBounds | ValidOp | WholeMove | MovedAfterUse | ContiguousResult
+    | ResultType
 )  # fmt: skip
 
 

@@ -40,6 +40,8 @@ class Leads:
     changed: tuple[Span, ...] = ()
     constants: tuple[float, ...] = ()
     """The numbers in the changed code."""
+    tested: tuple[tuple[str, str], ...] = ()
+    """Names, each with the source of a value that the code compares it with, on either revision."""
     callers: tuple[Target, ...] = ()
     """The definitions through which it may be reached, the most promising first."""
     tests: tuple[str, ...] = ()

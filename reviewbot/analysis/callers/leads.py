@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from reviewbot.analysis.callers.tested import tested_in
 from reviewbot.protocol.request import Leads, Span
 from reviewbot.source.lines import Lines
 from reviewbot.source.project import Project
@@ -57,6 +58,7 @@ def own_leads(project: Project, path: str, definition: Definition, changed: Line
         tuple(sorted(span for span, statement in spans.items() if not isinstance(statement, ast.Raise))),
         tuple(edited),
         tuple(constants)[:_MOST_CONSTANTS],
+        tested_in(definition.node),
         callers=(target_of(project, path, definition.parent),) if definition.parent else (),
         words=tuple(name for name in definition.qualname.split(".")[::-1] if name[:2] != "__"),
     )

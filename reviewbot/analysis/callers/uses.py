@@ -73,7 +73,8 @@ class User:
     def prose(self) -> frozenset[str]:
         definition = self.definition
         text = self.source if definition.kind == "attached" else definition.doc.text if definition.doc else ""
-        return frozenset(WORD.findall(text))
+        opening = re.findall(r"(?m):\n((?:\s*#.*\n)+)", self.source)[:1]  # Such a comment may hold a claim too.
+        return frozenset(WORD.findall(" ".join([text, *opening])))
 
 
 class Uses:

@@ -24,7 +24,7 @@ from reviewbot.text.wording import listed_code
 
 CHECK = "signature-drift"
 _STATED_DEFAULT = re.compile(
-    r"""(?ix) (?<!by\ )(?<!the\ )\bdefaults?(?:\ value)? (?:\s*[:=]|\s+(?:is|to)\b) \s* (?::\w+:)?`*
+    r"""(?ix) (?<!by\ )(?-i:(?<!the\ ))\bdefaults?(?:\ value)? (?:\s*[:=]|\s+(?:is|to)\b) \s* (?::\w+:)?`*
     ( "[^"\n]*" | '[^'\n]*' | [(\[][^()\[\]\n]*[)\]] | [-+]?[\w.+-]*\w ) `* (?=\.?\)?\.?\s*\Z|\)|\.\s)"""
 )
 
@@ -180,7 +180,8 @@ def _entries(documented: Documented) -> list[DocEntry]:
 
 def _stated_default(entry: DocEntry, doc: Docstring) -> tuple[str, str, int] | None:
     text = doc.text[entry.start : entry.end]
-    found = list(_STATED_DEFAULT.finditer(text))
+    in_type = _STATED_DEFAULT.search(text.partition("\n")[0]) if "efault" in entry.type else None
+    found = [in_type] if in_type and text.count("efault") == 1 else list(_STATED_DEFAULT.finditer(text))
     shared = sum(other.start == entry.start for other in doc.sections.parameters) > 1
     nested = found and re.search(r"\n\s*(?:[-*] |\w+ *(?:\([^\n]*\))?: )", text[: found[0].start()].rstrip())
     if len(found) != 1 or shared or nested or value_of(found[0][1]) is UNKNOWN:

@@ -130,8 +130,12 @@ def _is_miscounted(axis: Axis, dim: Dim, readings: list[Dim], array: Shaped) -> 
     """A number, or a measured sum of sizes that each have one meaning. Authors round a quotient either way."""
     if not axis.names:
         return dim.number not in (None, 1)
-    is_sum = bool(re.search(r"[-+]", axis.expression)) and "/" not in axis.expression
-    return is_sum and bool(array.measured) and len(set(readings)) == 1
+    sizes = {reading.number for reading in readings}
+    if not array.measured or len(sizes) != 1:
+        return False
+    if "/" in axis.expression:
+        return abs((sizes.pop() or 0) - (dim.number or 0)) == 1
+    return bool(re.search(r"[-+]", axis.expression))
 
 
 def _have_traded(astray: Mapping[int, set[int]], pairs: list[tuple[Axis, Dim]]) -> bool:

@@ -24,13 +24,16 @@ _ARRAY_TYPE = re.compile(r"tensor|array", re.IGNORECASE)
 _CONTAINER = re.compile(r"\b(?:list|tuple|dict|sequence|iterable|mapping|callable)\b", re.IGNORECASE)
 _NUMBER_TYPE = re.compile(r"\b(?:int|float|str|bool|Size)\b")
 _SIZE_NAME = re.compile(r"(?:\w+_)?(?:size|shape|resolution|stride|padding|dims?|axes|range)s?")
-_ENTRY = re.compile(r"(?:[-*] +)?[*`]*(\w+(?:\\_\w+)*)[*`]*(?: *\([^:\n]*\))?: ")
+_ENTRY = re.compile(r"(?:[-*] +)?[*`]*(\w+(?:\\_\w+)*)[*`]*(?: *\([^:\n]*\))? ?: ")
 _SUFFIX = re.compile(r"\w*[a-z\d]_([A-Z]{1,6})")
 _OPEN_CHOICE = re.compile(r"\bor\b(?![\s,`*]*(?:of |shape |:math:`)*[(\[]| `*None)")
 _OWNED = re.compile(
     r"(?s)\b(?:with|using|given|from|for|by|and|where|each|every)\b.*?(\w+)`* (?:of|has) (?:shape|size)\W*(?:math:`)?$"
 )
 _BECOMES = re.compile(r"[^.;]{0,60}\b(?:in)?to(?: an?| the)?(?: \w+){0,3}(?: of| with)?(?: shape)?[\s`]*(?::math:`)?")
+_TYPE_LINE = re.compile(r"(?:\A|\n) *(?:\w+ : )?[\w.-]*(?:array|Tensor)[\w-]*(?:,| of) shape $")
+_COMES_FROM = re.compile(r"`*(?: \w+){1,3} (?:of|from|for|given)(?: an?| the)?(?: \w+){0,3}?(?: of shape)?[\s`]*")
+_MAKES = re.compile(r"\s*(?:Compute|Calculate|Return|Build|Make|Create|Get)s? (?:an?|the) `*")
 _SCALAR = Written("scalar", ())
 
 
@@ -126,12 +129,17 @@ def described(
     if stop and CONDITION.search(rest) and not name:
         scope = text
     prose = scope if name else re.sub(r"\b[Tt]uple of\b", "", scope)
+    if all(_TYPE_LINE.search(text, 0, shape.start) for shape in shapes):  # What stands below speaks of the contents.
+        prose = re.sub(r"\bper\b", "", prose)
     firm = not HEDGE.search(prose) and not _OPEN_CHOICE.search(scope, shapes[0].end) and not ARROW.search(scope)
     firm = firm and (
         in_section or shapes[0].cued or not name or bool(_ARRAY_TYPE.search(text)) or len(shapes[0].axes) > 2
     )
     owner = _OWNED.search(text, 0, shapes[0].start)
     firm = firm and not (owner and (owner[1] in others or owner[1] in ("item", "sample", "element")))
+    firm = firm and not re.search(
+        r"\beach(?: one)?(?: is| has| having| of| with)+(?: shape| size)?\W*(?:math:`)?$", text[: shapes[0].start]
+    )
     line = doc.line_at(start + min(shapes[0].start, len(text.rstrip()) - 1))
     stated = Stated(role=role if name else "result", line=line, shapes=tuple(shapes), firm=firm, name=name)
     is_one_of = re.search(r"\bor\b|\|", text[shapes[0].end : shapes[-1].start])
@@ -153,6 +161,9 @@ def _in_description(doc: Docstring, parameters: list[str], arrays: list[str], wo
     is_summary = joint and not re.search(r"\.\s|\n\n", text[: shapes[1].start].strip())
     if len(arrays) == 1 and (ARROW.fullmatch(joint.strip(" `")) or (is_summary and _BECOMES.fullmatch(joint))):
         yield from (stated(shapes[0], arrays[0]), stated(shapes[1], ""))
+        return
+    if len(arrays) == 1 and is_summary and _COMES_FROM.fullmatch(joint) and _MAKES.fullmatch(text, 0, shapes[0].start):
+        yield from (stated(shapes[1], arrays[0]), stated(shapes[0], ""))
         return
     kind = r"(?:an? |the )?(?:\w+ )?(?:tensor |array |matrix )?(?:of |with |has )shape[\s:`]*(?:math:`)?$"
     for shape in shapes:

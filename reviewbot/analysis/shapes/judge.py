@@ -219,8 +219,8 @@ def judge_result(stated: Stated, evidence: Followed) -> Judgement:
     """One return statement that agrees is enough: the others serve other arguments."""
     names, found = evidence.names, []
     several = [each for each in evidence.results if isinstance(each, Listing) and len(each.values) > 1]
-    if several and len(several) == len(evidence.results) and stated.firm:
-        if stated.is_single:
+    if several and len(several) == len(evidence.results):
+        if stated.is_single and stated.firm:
             actual = f"{len(several[0].values)} values"
             return Judgement("refuted", None, "several-results", stated.shapes[0].text, actual, most="warning")
         if stated.in_order and all(_is_reordered(stated, each, names) for each in several):

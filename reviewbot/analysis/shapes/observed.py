@@ -157,6 +157,9 @@ def combined(static: Judgement, observations: Sequence[Observation]) -> Observat
     observations = [one for one in observations if not one.call.option]
     if sum(one.verdict.kind == "swapped-axes" for one in observations) > 1:  # Equal sizes cannot speak against that.
         observations = [one for one in observations if one.verdict.reason != Shaping.EQUAL_SIZES()]
+    miscounted = [one for one in observations if one.is_planned and one.verdict.kind == "wrong-size"]
+    if len(miscounted) > 1 and "/" in miscounted[0].verdict.written:  # A rounded quotient can be right by chance.
+        observations = miscounted
     held = [one for one in observations if one.verdict.verdict == "held"]
     if held and len(by_option) > 1:
         first = by_option[0]

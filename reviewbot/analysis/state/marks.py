@@ -15,7 +15,8 @@ from reviewbot.text.syntax import dotted, names_in
 
 def marks_of(cls: Class) -> Iterator[Field]:
     """Attributes that the constructor starts blank, and that a setter fills from its arguments."""
-    setters = [m for name, m in cls.own_methods.items() if is_listed(cls.project, "marking-methods", name)]
+    methods = cls.own_methods.items()
+    setters = [m for name, m in methods if is_listed(cls.project, "marking-methods", name) or _is_switch(m)]
     constructor = cls.own_methods.get("__init__")
     if not (constructor and setters):
         return
@@ -25,6 +26,13 @@ def marks_of(cls: Class) -> Iterator[Field]:
         setter = next((each for each in setters if is_blank and _sets(each, attribute)), None)
         if setter and not is_listed(cls.project, "transient-attributes", attribute):
             yield Field(attribute, cls.path, value.lineno, value, False, frozenset([attribute]), set_by=setter.name)
+
+
+def _is_switch(method: Definition) -> bool:
+    """A public method that does nothing but turn a flag on or off."""
+    body = method.function.body[method.doc is not None :]
+    does = "; ".join(map(ast.unparse, body)) if len(body) < 3 and method.name[0] != "_" else ""
+    return bool(re.fullmatch(r"self\.\w+ = (?:True|False)(?:; return self)?", does))
 
 
 def _sets(method: Definition, attribute: str) -> bool:

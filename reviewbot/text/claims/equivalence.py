@@ -142,6 +142,8 @@ class _Reader:
             left, prefix = WrittenSide(listed[1], is_name=True), ""
         if right is None or not self._is_about_target(left, right, bool(left_span or condition.bindings), verb, prefix):
             return None
+        if verb["implied"] and phrases.SAVING.fullmatch(tail) and not CONDITION.search(tail):
+            tail = ""
         right, tail = self._with_arguments(*self._with_next_step(right, tail))
         if self._section == "see also":
             prefix = re.sub(r"^[\w.]+ : ", "", prefix)

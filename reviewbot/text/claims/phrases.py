@@ -33,7 +33,7 @@ ANY_CUE = re.compile(
 """A quick test that lets most docstrings go unread."""
 
 PARAGRAPH_CUE = re.compile(
-    rf"{ANY_CUE.pattern}|[Ss]ame\b|See\s|ference\s+impl|(?:duces|lifies)\s"
+    rf"{ANY_CUE.pattern}|[Ss]ame\b|See\s|instead|ference\s+impl|(?:duces|lifies)\s"
     r"|(?:omputes?|eturns?|ulates?):?\s+(?:[`:\[]|\S*\()"
 )
 """The same for the paragraphs of a docstring that is read."""
@@ -69,7 +69,8 @@ OBJECT = re.compile(
     r"(?:the (?:function |method |call |expression |following(?: \w+){0,2}:* )?)?"
     r"(?:(?:(?P<of>NumPy|SciPy|PyTorch|torch)'s )?⟦(?P<code>\d+)⟧"
     r"|(?P<library>NumPy|numpy|torch)'s (?P<owned>[a-z_]\w*)(?= function|$|,)"
-    r"|(?P<plain>(?:np|numpy|torch|scipy|F|nn)(?:\.\w+)+|[A-Z][a-z]+[A-Z\d][A-Za-z\d]*|[a-z]\w*_\w+)(?=$|[,;)]))"
+    r"|(?P<plain>(?:np|numpy|torch|scipy|F|nn)(?:\.\w+)+|[A-Z][a-z]+[A-Z\d][A-Za-z\d]*|[a-z]\w*_\w+)"
+    r"(?=$|[,;:)]| exactly$| that ))"
 )
 
 WHOLE_CALLABLE = _pattern(r"""
@@ -112,7 +113,7 @@ FILLER = _pattern(r"""
 """)
 
 HARMLESS_TAIL = _pattern(r"""
-    ^ (?:function|method|operator|element-?wise)\b
+    ^ (?:function|method|operator|element-?wise|exactly$)\b
     |[,;]? ?\(?\b(?:but|though|although|only|while|and|except(?: that)?)[ ]
         (?:(?:it|this)(?: \w+)? |is |can be |may be |much |
         slightly |considerably |numerically |often |usually |about |\d+x |being |with |without )*
@@ -128,6 +129,13 @@ HARMLESS_TAIL = _pattern(r"""
     |(?<=\w) and (?:to )?⟦\d+⟧ (?:for|if|when) .*
     |^ in (?:NumPy|SciPy|PyTorch|torch)\b
 """)
+
+SAVING = _pattern(r"""
+    (?:[,:;]| that| -+| by| using| without)(?!.*\b(?:also|returns?|but|only|for|with|assum\w+)\b)
+    .*\b(?:memory|intermediates?|temporar\w+|alloc\w+|cop(?:y|ies)|kernels?|launch\w*|pass(?:es)?|materiali\w+
+    |loops?|(?:form|build|stor)\w* the (?:full|whole))\b.*
+""")
+"""After "a fast version of ...", words that only tell how it saves."""
 
 QUALIFICATION = _pattern(r"""
     ^(?:however|but|except|unlike|the (?:only |main )?(?:difference|exception))\b

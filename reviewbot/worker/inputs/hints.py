@@ -92,6 +92,8 @@ class Hint:
     takes_none: bool = False
     """Its annotation allows None, which is not its default."""
     takes_any_sequence: bool = False
+    may_be_whole: bool = False
+    """Its default is an integer, and only its name speaks for fractions."""
     usual_choices: tuple[str, ...] = ()
     """Those that parameters of its name take elsewhere."""
     callee: str = ""
@@ -110,7 +112,8 @@ def hint_for(parameter: Parameter, kind_text: str, description: str, knowledge: 
     named = _from_name(parameter.name, knowledge)
     default = literal_or_none(parameter.default)
     types = _from_type(parameter.annotation) or _from_type(kind_text) or _from_default(parameter.default)
-    if types and not _from_type(f"{parameter.annotation} {kind_text}") and "float" in named.kinds:
+    is_untyped = not _from_type(f"{parameter.annotation} {kind_text}")
+    if types and is_untyped and "float" in named.kinds:
         types = ["float"]  # An integer default does not make a scale factor an integer.
     if "dim" in named.kinds and "ints" in types:
         named = replace(named, kinds=("dim", "dims"))
@@ -145,6 +148,7 @@ def hint_for(parameter: Parameter, kind_text: str, description: str, knowledge: 
         (),
         named.fill,
         usual_choices=named.choices,
+        may_be_whole=is_untyped and type(default) is int,
         takes_none=parameter.default != "None" and bool(re.match(r"Optional\[|.*\| None$", parameter.annotation)),
         takes_any_sequence=bool(re.search(r"Sequence|(?i:tuple.*list|list.*tuple)", parameter.annotation or kind_text)),
     )

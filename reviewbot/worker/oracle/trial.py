@@ -36,7 +36,9 @@ _REFUSED_DTYPE = re.compile(
     r"(?i)not implemented for '|not supported for the input types|low precision dtypes|unsupported (?:dtype|Scalar)"
     r"|(?:should|must) be (?:either |an? )*floating point|expected a floating point"
 )
-_LACK = re.compile(r"DefaultCPUAllocator|^(?:InterpreterError|OutOfResources|OutOfMemoryError)|active drivers")
+_LACK = re.compile(
+    r"DefaultCPUAllocator|^(?:InterpreterError|OutOfResources|OutOfMemoryError)|active drivers|init_process_group"
+)
 Scope = dict[str, Any]
 
 

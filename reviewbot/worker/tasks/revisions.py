@@ -70,7 +70,8 @@ def _changed_checkpoint(oracle: Oracle, cases: list[Case]) -> Comparison | None:
         if isinstance(before, Atom) and after and before != after:
             shapes = ast.literal_eval(before.text)
             saved = f"saved = {{name: torch.zeros(shape) for name, shape in {shapes}.items()}}  # As base saves it."
-            loading = Code("None", f"{saved}\n{module}.load_state_dict(saved)")
+            kept = f"lost = sorted(saved.keys() - {module}.state_dict().keys())\nassert not lost, lost"
+            loading = Code("None", f"{saved}\n{module}.load_state_dict(saved)\n{kept}")
             loader = Oracle(
                 _instead(oracle.left, loading), _instead(oracle.right, loading), oracle.rule.about("checkpoint")
             )

@@ -73,7 +73,9 @@ def _others(case: Case, name: str, parameter: str, guesses: Iterable[Value] = ()
     hint = case.inputs.variables[name]
     current = case.sample.get(name) or Literal(hint.default or "")
     seen: list[Value | None] = [current, case.sample.get(name)]
-    for value, standing in [*_choices(case, name, hint, current), *((each, Standing.GUESSED) for each in guesses)]:
+    tested = (Literal(code) for each, code in case.inputs.namespace.target.leads.tested if each == parameter)
+    guessed = ((each, Standing.GUESSED) for each in [*tested, *guesses])
+    for value, standing in [*_choices(case, name, hint, current), *guessed]:
         if value not in seen:
             seen.append(value)
             sample = {key: each for key, each in {**case.sample, name: value}.items() if each is not None}
@@ -128,6 +130,7 @@ def _numbers(case: Case, hint: Hint, number: float, stated: Standing) -> Iterato
         if "ints" in hint.kinds:
             yield Literal(str((number, number + 2))), Standing.GUESSED
     elif not is_whole and "tiny" not in hint.kinds and not 0 < abs(number) < 1e-3:
+        stated = min(stated, Standing.GUESSED) if hint.may_be_whole else stated
         is_share = 0 <= number <= 1
         others = [0.25 if number != 0.25 else 0.5] if is_share else [number * 1.5]
         yield from ((Literal(str(other)), stated) for other in others)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -19,6 +21,11 @@ def vary(case: Case) -> Iterator[Case]:
         ("on large values", Standing.GUESSED, map_arrays(others, _widened)),
         ("on values like the constants in its code", Standing.GUESSED, map_arrays(others, partial(_with, case=case))),
     ]
+    if case.inputs.namespace.target.leads.changed and case.size <= _MOST_ELEMENTS:  # Only base can vouch for these.
+        zeros = map_arrays(case.arguments, _zeroed)
+        bright = map_arrays({name: value for name, value in case.arguments.items() if _is_image(case, name)}, _bright)
+        candidates.append(("on zeros", Standing.UNUSUAL, case.sample | zeros))
+        candidates.append(("on pixels up to 255", Standing.UNUSUAL, case.sample | bright))
     seen = [case.sample]
     for words, standing, sample in candidates:
         if sample not in seen:
@@ -28,6 +35,21 @@ def vary(case: Case) -> Iterator[Case]:
 
 def _widened(array: Array) -> Array:
     return replace(array, fill="wide") if array.is_float and array.fill == "normal" and array.data is None else array
+
+
+def _zeroed(array: Array) -> Array:
+    return replace(array, data=(0.0,) * math.prod(array.shape), is_structured=True) if array.is_float else array
+
+
+def _is_image(case: Case, name: str) -> bool:
+    entry = case.inputs.api.sections.parameter(name) if case.inputs.api else None
+    return bool(re.search(r"(?i)\bim(?:g|age)", f"{name} {entry.description if entry else ''}"))
+
+
+def _bright(array: Array) -> Array:
+    if array.dtype not in ("uint8", "int32", "int64") or 0 in array.shape:
+        return array
+    return replace(array, data=(*elements_of(array)[:-1], 255), is_structured=True)
 
 
 def _with(array: Array, case: Case) -> Array:

@@ -14,6 +14,7 @@ from reviewbot.worker.oracle.rules.kept_dtype import KeptDtypeRule
 from reviewbot.worker.oracle.rules.kept_state import KeptStateRule
 from reviewbot.worker.oracle.rules.low_precision import LowPrecisionRule
 from reviewbot.worker.oracle.rules.no_accident import NoAccidentRule
+from reviewbot.worker.oracle.rules.result_type import ResultTypeRule
 from reviewbot.worker.oracle.rules.right_gradient import FiniteGradientRule, TrueGradientRule
 from reviewbot.worker.oracle.rules.round_trip import RoundTripRule
 from reviewbot.worker.oracle.rules.same_as_reference import SameAsReferenceRule
@@ -49,8 +50,10 @@ def rule_for(relation: comparisons.Relation, exploration: Exploration) -> Rule:
             return EmptyBatchRule()
         case comparisons.WrittenResult():
             return WrittenResultRule()
-        case comparisons.KeptState(trip):
-            return KeptStateRule(trip)
+        case comparisons.KeptState(trip, through):
+            return KeptStateRule(trip, through)
+        case comparisons.ResultType(stated):
+            return ResultTypeRule(stated)
         case comparisons.WholeMove(attributes):
             return WholeMoveRule(attributes)
         case comparisons.MovedAfterUse():

@@ -23,14 +23,15 @@ _WORDS = {
     "state_dict": "after its `state_dict` is loaded into a new instance",
     "pickle": "after it is pickled and loaded",
     "deepcopy": "after `copy.deepcopy`",
-    "config": "after `from_config(get_config())`",
     "to": "if it is cast with `.double()` after a call",
 }
 
 
 class KeptStateRule(SeededResultRule):
-    def __init__(self, trip: StateTrip) -> None:
+    def __init__(self, trip: StateTrip, through: tuple[str, str]) -> None:
         self._trip = trip
+        self._rebuilding = "{1}({{}}{0}())".format(*through)
+        self._words = _WORDS.get(trip, f"after `{self._rebuilding.format('')}`")
         self.most_cases = 24 if trip == "config" else 4
 
     def fit(self, case: Case) -> Case | None:
@@ -73,7 +74,7 @@ class KeptStateRule(SeededResultRule):
                 return [f"used, {name} = {name}, {inputs.written(inputs.built[name], case.sample)}", *loading]
             case "config":
                 mode = [f"{name}.train(used.training)"] * bool(inputs.module)
-                return [f"used, {name} = {name}, type({name}).from_config({name}.get_config())", *loading, *mode]
+                return [f"used, {name} = {name}, type({name}).{self._rebuilding.format(f'{name}.')}", *loading, *mode]
             case "to":
                 floats = (n for n, value in case.arguments.items() if isinstance(value, Array) and value.is_float)
                 return [f"{name}.double()", *(f"{n} = {n}.double()" for n in floats)]
@@ -127,8 +128,8 @@ class KeptStateRule(SeededResultRule):
     def explain(self, failing: Comparison) -> Evidence:
         what = f"raises {failing.failure}" if failing.failure else "gives another result"
         cause = f": `{failing.variable}` is neither a parameter nor a buffer" * bool(failing.variable)
-        message = f"`{failing.case.label}` {what} {_WORDS[self._trip]}{cause}"
-        evidence = super().explain(replace(failing, remark=_WORDS[self._trip]))
+        message = f"`{failing.case.label}` {what} {self._words}{cause}"
+        evidence = super().explain(replace(failing, remark=self._words))
         return replace(evidence, kind=f"lost-in-{self._trip.replace('_', '-')}", message=message)
 
 

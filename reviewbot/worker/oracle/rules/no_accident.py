@@ -60,6 +60,8 @@ class NoAccidentRule(Rule):
             return None
         value = case.sample.get(case.option) if step.variation is Variation.OPTIONS else None
         is_allowed = step.standing >= Standing.ALLOWED
+        if value == Literal("None") and not is_allowed:
+            return None
         if _lacks_own_attribute(case, failure) or (failure.is_about_arguments and not isinstance(value, Array)):
             return "error" if is_allowed else "warning" if isinstance(value, Literal) and _is_typed(control) else None
         is_like_the_last = isinstance(value, Literal) and value.code.isdigit() and "NoneType" not in failure.message

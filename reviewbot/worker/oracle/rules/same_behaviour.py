@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from reviewbot.finding import Observed, Severity
-from reviewbot.protocol.comparisons import Code
+from reviewbot.protocol.comparisons import Code, Variation
 from reviewbot.protocol.reasons.calling import Comparing
 from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.case import SIGNATURE, Standing
@@ -82,7 +82,8 @@ class SameBehaviourRule(Rule):
         severity: Severity = "error" if kind == "exception" or self._is_promised else "note"
         graded = replace(raw, severity=severity, remark=" and ".join(case.varied))
         if kind in ("refusal", "signature"):
-            graded = graded.at_most("warning")
+            is_made_up = kind == "refusal" and case.option and case.step and case.step.standing < Standing.ALLOWED
+            graded = graded.at_most("note" if is_made_up else "warning")
         if kind == "now-works" and self._is_promised:  # No caller that worked can be harmed.
             return graded.at_edge(graded.remark) if case.standing == Standing.SHOWN else graded.unclear()
         if kind == "now-works" or (
@@ -110,13 +111,16 @@ class SameBehaviourRule(Rule):
         if case.standing == Standing.EDGE:
             return graded.at_edge(graded.remark or "on input that the docs may rule out")
         if case.standing == Standing.UNUSUAL:
+            is_about_values = case.step and case.step.variation is Variation.VALUES
+            if is_about_values and not (graded.kind == "exception" or _loses_its_numbers(graded)):
+                return graded.unclear()  # Ties and the size of an epsilon decide there.
             # Then the dtype is not the cause, and values that were scaled to whole numbers may be out of range.
             if case.control and graded.oracle.once(case.control).status == "differ":
                 return graded.unclear()
             counts = (
                 self._is_promised
                 if graded.kind in _RAISING
-                else graded.kind == "now-works" or self._base_handles(graded)
+                else graded.kind == "now-works" or self._base_handles(graded) or _loses_its_numbers(graded)
             )
             return graded.at_most("warning") if counts else graded.at_edge(graded.remark)
         if case.standing == Standing.SHOWN:
@@ -170,6 +174,8 @@ class SameBehaviourRule(Rule):
             before, after = (describe(side, found.kind, found.index) for side in (found.left, found.right))
             ending = assertion_of_left(found, failing.variable or "result")
             message = f"{call} gives {_what_differs(failing, found)}: {before}, now {after}"
+        elif kind == "checkpoint" and failing.failure and error == "AssertionError" and not failing.frames:
+            message = f"the `state_dict` of {call} no longer has {_short(failing.failure.message)}"
         elif kind == "now-works":
             message, error = f"{call} raised {error}, and now works", "AssertionError"
             attempt = "\n    ".join(["try:", *program.trial.setup, *program.code.assigning("result")])
@@ -203,6 +209,12 @@ def _what_differs(failing: Comparison, found: Difference) -> str:
     return (
         _NOUNS[found.kind] + f" in `{found.path.format(failing.variable or 'result')}`" * (not is_whole) + where(found)
     )
+
+
+def _loses_its_numbers(raw: Comparison) -> bool:
+    is_about_values = raw.case.step and raw.case.step.variation is Variation.VALUES
+    base, head = raw.left.result, raw.right.result
+    return bool(is_about_values and base and head and is_finite(base) and not is_finite(head))
 
 
 def _circumstances(failing: Comparison) -> list[str]:
