@@ -29,6 +29,7 @@ def _isolated_environment(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("REVIEWBOT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("REVIEWBOT_DEBUG", "1")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    os.unsetenv("COLUMNS")  # readline exports it behind the back of os.environ.
     for name in [name for name in os.environ if name.startswith(("GITHUB_", "PRE_COMMIT")) or name in ACTIVE]:
         monkeypatch.delenv(name)
 

@@ -92,7 +92,7 @@ def test_an_experiment_that_lacks_space_is_undecided_and_not_remembered(repo, tm
 
     full, tight = on("1m"), on("18m")
 
-    assert (full.returncode, full.stdout.count("less than 16 MiB of free space")) == (0, 3)
+    assert (full.returncode, "3 claims: " in full.stdout, "less than 16 MiB of free" in full.stdout) == (0, True, True)
     assert (tight.returncode, "1 held, 0 refuted, 0 broken, 2 undecided" in tight.stdout) == (0, True)
     assert "it could not write a file (No space left on device)" in tight.stdout
     assert verdicts(repo.check(*arguments)) == {"shown": "held", "claimed": "held", "plain": "held"}

@@ -103,7 +103,7 @@ def test_an_old_fault_of_a_law_is_not_reported_and_a_new_one_is(repo):
 
     assert [finding["symbol"] for finding in report["findings"]] == ["ops.new"]
     assert [claim["verdict"] for claim in report["claims"]] == ["refuted", "refuted", "held"]
-    assert report["claims"][0]["reason"] == "base has the same fault"
+    assert report["claims"][0]["reason"].startswith("base has the same fault: `old(signal, other)` changes")
 
 
 def test_a_crash_gives_way_to_the_static_finding_on_its_line(repo):

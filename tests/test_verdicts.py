@@ -217,7 +217,7 @@ def test_a_failed_trace_command_is_said(repo, command):
 
 
 def test_named_files_that_are_not_reviewed_are_said(repo):
-    files = {"a.ipynb": "{}", "b.rst": "", "old/c.py": ""}
+    files = {"a.ipynb": "{}", "b.txt": "", "old/c.py": ""}
     change(repo, {"reviewbot.toml": 'exclude = ["old"]'}, files)
 
     assert [skip["path"] for skip in repo.check("--static", *files)["skipped"]] == list(files)
