@@ -1,47 +1,25 @@
-"""Draws docs/output.svg from a real review of a small change: `python docs/draw_output.py`. It needs torch."""
+"""Draws docs/output.svg from a review in the current folder: `python draw_output.py check ARGUMENTS`."""
 
+import os
 import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 
-BEFORE = '''import torch
-
-
-def spread(x: torch.Tensor) -> torch.Tensor:
-    """Equivalent to ``x.std()``."""
-    return x.var().sqrt()
-'''
-AFTER = BEFORE.replace("x.var().sqrt()", "(x - x.mean()).square().mean().sqrt()")
-AFTER += '''
-
-def like(x: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
-    """Equivalent to ``x.reshape(other.sizes())``."""
-    return x.reshape(other.shape)
-'''
-ARGUMENTS = ["check", "--select", "broken-claim,false-equivalence"]
 # click drops colours unless it writes to a terminal, or is told otherwise.
 IN_COLOUR = "import sys; from reviewbot.cli import cli; cli.main(sys.argv[1:], color=True)"
 COLOURS = {"31": "#ff7b72", "32": "#7ee787", "33": "#e3b341", "34": "#79c0ff", "36": "#56d4dd", "2": "#8b949e"}
-COLUMNS, CHARACTER_WIDTH, LINE_HEIGHT, MARGIN = 112, 7.8, 18, 16
+COLUMNS, CHARACTER_WIDTH, LINE_HEIGHT, MARGIN = 100, 7.8, 18, 16
 
 
-def review() -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        git = ["git", "-C", folder, "-c", "user.name=example", "-c", "user.email=example@example.com"]
-        Path(folder, "ops.py").write_text(BEFORE)
-        for command in (["init", "-q", "-b", "main"], ["add", "."], ["commit", "-qm", "Add spread"]):
-            subprocess.run([*git, *command], check=True)
-        Path(folder, "ops.py").write_text(AFTER)
-        done = subprocess.run(
-            [sys.executable, "-c", IN_COLOUR, *ARGUMENTS], cwd=folder, stdout=subprocess.PIPE, text=True
-        )
+def review(arguments: list[str]) -> str:
+    command, environment = [sys.executable, "-c", IN_COLOUR, *arguments], os.environ | {"COLUMNS": str(COLUMNS)}
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
     if not done.stdout:
         sys.exit("the review printed nothing")
-    return f"\x1b[32m$\x1b[0m reviewbot {' '.join(ARGUMENTS)}\n{done.stdout.rstrip()}"
+    return f"\x1b[32m$\x1b[0m reviewbot {' '.join(arguments)}\n{done.stdout.rstrip()}"
 
 
 def rows(output: str) -> Iterator[str]:
@@ -76,4 +54,4 @@ def picture(output: str) -> str:
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("output.svg").write_text(picture(review()), encoding="utf-8")
+    Path(__file__).with_name("output.svg").write_text(picture(review(sys.argv[1:])), encoding="utf-8")

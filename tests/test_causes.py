@@ -115,3 +115,4 @@ def test_a_crash_gives_way_to_the_static_finding_on_its_line(repo):
 
     assert finding["check"] == "invalid-dim-label"
     assert any(related["message"].startswith("regression: ") for related in finding["related"])
+    assert finding["message"].count("ValueError") == repo.reproduce(finding).stderr.count("ValueError") == 1

@@ -213,7 +213,8 @@ def test_trace_reports_only_what_every_call_contradicts(repo):
     assert all("can be traced" in claim["reason"] for claim in refused["claims"])
 
 
-def test_a_changed_function_that_needs_an_object_is_watched_in_its_test(repo):
+@pytest.mark.parametrize("scope", [("--base", "HEAD~1"), ("pooling.py",)], ids=["change", "whole file"])
+def test_a_function_that_needs_an_object_is_watched_in_its_test(repo, scope):
     library = """
         import numpy as np
 
@@ -232,7 +233,7 @@ def test_a_changed_function_that_needs_an_object_is_watched_in_its_test(repo):
     repo.commit({"test_pooling.py": test})
     repo.commit({"pooling.py": library})
 
-    report = repo.check("--select", "wrong-shape", "--base", "HEAD~1")
+    report = repo.check("--select", "wrong-shape", *scope)
 
     assert [(each["line"], each["kind"], each["severity"]) for each in report["findings"]] == [
         (4, "wrong-rank", "warning")

@@ -12,6 +12,7 @@ from reviewbot.source.python import Definition, Function
 from reviewbot.text.syntax import dotted, last_name
 
 _MOVES = ("to", "cuda", "type_as", "register_buffer", "Parameter")
+_MOVES_ITS_OWN = re.compile(r"(self\.\w+) = (?:\1\.(?:to|type_as)\(|[\w.]*(?:device|move)\w*\(\s*\1\b)")
 _DEEPEST = 2
 _FOR_THE_CPU = re.compile(
     r"(?i)\bcpu[- ]only\b|\b(?:only|must|always)(?: \w+){0,3} (?:on|for|supports?) (?:the )?cpu\b"
@@ -67,7 +68,7 @@ class Placement:
         """Its module is for the CPU, it serves code that refuses CUDA, or its caller first moves the object."""
         siblings = self._module.members(definition.parent) if definition.parent else ()
         callers = (text for text in map(self._module.source, siblings) if f"self.{definition.name}(" in text)
-        is_prepared = any(re.search(r"(self\.\w+) = \1\.(?:to|type_as)\(", text) for text in callers)
+        is_prepared = any(_MOVES_ITS_OWN.search(text) for text in callers)
         is_declared = bool(_FOR_THE_CPU.search(ast.get_docstring(self._module.tree) or ""))
         return is_prepared or is_declared or definition.qualname.partition(".")[0] in self._for_the_cpu
 

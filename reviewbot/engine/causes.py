@@ -38,10 +38,16 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
         first = kept[index]
         severity = max(first.severity, finding.severity, key=SEVERITY_RANK.__getitem__)
         note = Related(finding.path, finding.line, f"{finding.check}: {finding.message}")
-        kept[index] = replace(
-            first, severity=severity, related=(*first.related, note), repro=first.repro or finding.repro
-        )
+        kept[index] = replace(_shown_by(first, finding), severity=severity, related=(*first.related, note))
     return sorted(kept, key=lambda f: (f.path, f.line, f.check, f.kind, f.claim, f.message, f.symbol))
+
+
+def _shown_by(finding: Finding, run: Finding) -> Finding:
+    """One that was only read takes the other's reproducer, and says what that shows."""
+    if finding.repro:
+        return finding
+    message = f"{finding.message} {run.message}"
+    return replace(finding, message=message, repro=run.repro, observed=run.observed, device=run.device)
 
 
 def _precedence(finding: Finding) -> tuple[object, ...]:

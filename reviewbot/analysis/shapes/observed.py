@@ -183,6 +183,7 @@ def combined(static: Judgement, observations: Sequence[Observation]) -> Observat
         mildest.verdict.kind in _NEEDS_TWO_CALLS and len(observations) < 2 and mildest.call.made_by is not MadeBy.TRACE
     )
     explained = static.verdict == "held" and (not static.reason or mildest.verdict.kind in ("wrong-rank", "unit-axes"))
+    explained &= mildest.verdict.kind != "wrong-size" or "/" in mildest.verdict.written  # The source may not know it.
     if explained or (by_chance and not static.is_loud) or (static.is_loud and not mildest.verdict.is_loud):
         return None
     if static.is_loud and static.kind != "wrong-rank" and not mildest.is_planned:

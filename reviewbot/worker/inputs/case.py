@@ -139,6 +139,12 @@ class Case:
         return self.inputs.call == Invocation(self.inputs.receiver, is_property=True)
 
     @property
+    def is_typed(self) -> bool:
+        """An argument whose very type was guessed may be the cause of anything."""
+        hints = (self.inputs.variables[name] for name in self.sample)
+        return self.root.standing == Standing.SHOWN or all(hint.kinds or hint.choices for hint in hints)
+
+    @property
     def size(self) -> int:
         return sum(math.prod(array.shape) for array in self.arrays)
 

@@ -147,6 +147,7 @@ def hint_for(parameter: Parameter, kind_text: str, description: str, knowledge: 
         named.ranks,
         (),
         named.fill,
+        unmodelled=named.unmodelled * ("array" in (*kinds, *guesses[:1]) or "index" in kinds),
         usual_choices=named.choices,
         may_be_whole=is_untyped and type(default) is int,
         takes_none=parameter.default != "None" and bool(re.match(r"Optional\[|.*\| None$", parameter.annotation)),
@@ -231,6 +232,7 @@ def _from_name(name: str, knowledge: Mapping[str, Any]) -> Hint:
         choices=tuple(word for word in words if word[0] == "'"),
         ranks=(int(settings["rank"]),) if "rank" in settings else (),
         fill=settings.get("fill"),
+        unmodelled=settings.get("needs", ""),
     )
 
 
@@ -252,7 +254,7 @@ def _from_default(default: str | None) -> list[str]:
 def _choices(kind_text: str, description: str, default: object) -> tuple[str, ...]:
     quoted = r"['\"]([\w-]{1,24})['\"]"
     found = re.findall(quoted, " ".join(re.findall(r"Literal\[[^\]]*\]|\{.*\}", kind_text)))
-    if not found and (isinstance(default, str) or re.search(r"\bstr", kind_text)):
+    if not found and (isinstance(default, str) or re.search(r"(?<![Dd]ict\[)(?<!Mapping\[)\bstr", kind_text)):
         found = re.findall(quoted, description) + ([default] if isinstance(default, str) else [])
     return tuple(dict.fromkeys(map(repr, found)))
 

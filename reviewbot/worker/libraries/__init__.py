@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import random
 import sys
+from typing import Any
 
 from reviewbot.worker.libraries.base import Library, Shape
 from reviewbot.worker.libraries.jax import Jax
@@ -42,6 +44,13 @@ def is_module_class(cls: object) -> bool:
 
 def is_module(value: object) -> bool:
     return is_module_class(type(value))
+
+
+def weights_of(value: Any) -> int:
+    """How many a module has. None yet, if it is lazy or its constructor is still running."""
+    with contextlib.suppress(Exception):
+        return sum(weight.numel() for weight in value.parameters()) if is_module(value) else 0
+    return 0
 
 
 def seed_everything(seed: int) -> None:

@@ -70,6 +70,10 @@ class Group:
     kind: str
     children: Mapping[str, Snapshot]
 
+    @property
+    def is_object(self) -> bool:
+        return self.kind not in ("sequence", "mapping", "sparse")
+
 
 @dataclass(frozen=True)
 class Atom:
@@ -179,6 +183,11 @@ def is_all_nan(result: Snapshot | None) -> bool:
 
 
 def is_unchanged(before: Snapshot, after: Snapshot) -> bool:
+    if isinstance(before, Group) and isinstance(after, Group) and before.is_object and after.kind == before.kind:
+        # An object may gain attributes when it is only read: they are caches.
+        return all(
+            key in after.children and is_unchanged(old, after.children[key]) for key, old in before.children.items()
+        )
     return before == after or (
         not any(isinstance(getattr(leaf, "values", None), Bulk) for leaf in leaves(before))
         and repr(before) == repr(after)

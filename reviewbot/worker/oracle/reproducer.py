@@ -37,6 +37,8 @@ def script(steps: _Steps, ending: str = "", *, afresh: bool = False, seeded: boo
         lines += [*filter(None, (library.seed_source(0) for library in libraries)), *trial.setup[kept:]]
         lines += code.assigning(name) if name else [*code.body.splitlines(), code.result]
         done = trial.setup
+    if not ending and lines[-1:] == [f"{steps[-1][0]} = {(built := steps[-1][2].result)}"] and built.isidentifier():
+        lines[-2:] = [line for line in lines[-2:-1] if not line.startswith(f"{built}.train(")]  # It is never reached.
     if aids := [f"{namespace.helper(aid)}({', '.join(map(str, given))})" for aid, given in _needed_aids(steps)]:
         lines[:0] = ["aids = contextlib.ExitStack()", *(f"aids.enter_context({aid})" for aid in aids)]
     body = "\n".join([*lines, ending]).rstrip()

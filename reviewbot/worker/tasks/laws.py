@@ -20,6 +20,7 @@ from reviewbot.worker.tasks.kernels import with_references
 
 _CPU_SECONDS = 5
 _MOST_OLD_FAULTS = 6
+_MADE_UP = "nothing says what its arguments are, so they were guessed"
 
 
 def as_a_law(oracle: Oracle, exploration: Exploration, request: Compare) -> Held | Refuted | Undecided:
@@ -58,10 +59,16 @@ def as_a_law(oracle: Oracle, exploration: Exploration, request: Compare) -> Held
         if not usable:
             return Undecided(Calling.ONLY_INTERNAL() if exploration.working else exploration.why_none)
         return Undecided(NotApplicable.NO_CASE())
-    answer = verdict([new], least=1)
+    answer = verdict([new], least=1, doubt=_MADE_UP if new.worst and _is_made_up(new.worst) else "")
     return (
         replace(answer, evidence=replace(answer.evidence, on_base=on_base)) if isinstance(answer, Refuted) else answer
     )
+
+
+def _is_made_up(comparison: Comparison) -> bool:
+    """Several arguments, and nothing says what they are. A fault that every call has needs no sound one."""
+    case = comparison.case
+    return not case.is_typed and len(case.arguments) > 1 and bool(comparison.left.result)
 
 
 def _on_base(comparison: Comparison) -> OnBase:

@@ -119,11 +119,8 @@ class _Writer:
         return all(slot in self._used for slot, value in self._passed.items() if library_of(value))
 
     def arguments(self, call: SeenCall, callee: Any = None) -> Iterator[str]:
-        declared = inspect.signature(callee.__init__).parameters if call.has_defaults else {}
         yield from map(self.value, call.arguments)
-        for name, value in call.keywords.items():
-            if name not in declared or value is not declared[name].default:
-                yield f"{name}={self.value(value)}"
+        yield from (f"{name}={self.value(value)}" for name, value in call.passed_keywords(callee).items())
 
     def value(self, value: Any) -> str:
         if library_of(value):

@@ -70,6 +70,14 @@ class SeenCall:
         keywords = {each: values.get(each) for each in names[max(skipped, by_position) :]}
         return cls(name, arguments, {**keywords, **(values.get(stars or "") or {})}, has_defaults=True)
 
+    def passed_keywords(self, callee: Any) -> dict[str, Any]:
+        """Without those that a frame holds only because they have a default."""
+        defaults = {}
+        with contextlib.suppress(TypeError, ValueError):
+            declared = inspect.signature(callee.__init__ if inspect.isclass(callee) else callee).parameters
+            defaults = {name: parameter.default for name, parameter in declared.items() if self.has_defaults}
+        return {name: v for name, v in self.keywords.items() if name not in defaults or v is not defaults[name]}
+
     @property
     def outline(self) -> object:
         """Equal for calls that differ only in the elements of their arrays."""

@@ -21,7 +21,7 @@ from reviewbot.worker.inputs.recording.instrument import OWN_SOURCES
 from reviewbot.worker.inputs.recording.record import RecordedCall, Recording
 from reviewbot.worker.inputs.recording.seen import INSTRUMENTED, MOST_ELEMENTS, Life, Lives, SeenCall, is_object
 from reviewbot.worker.inputs.values import Build, Entries, Items, Literal, Value, arrays_in
-from reviewbot.worker.libraries import is_module, library_of
+from reviewbot.worker.libraries import is_module, library_of, weights_of
 
 _DEEPEST = 8
 _MOST_ITEMS = 300
@@ -58,9 +58,7 @@ class Speller:
                     steps.append(self._call(call, getattr(subject, method, None)))
             owner = self._named(type(subject)) if is_object(subject) and type(subject).__module__ != "builtins" else ""
             training = bool(getattr(subject, "training", True)) if is_module(subject) else None
-            weights = 0
-            with contextlib.suppress(Exception):  # Its constructor may still be running.
-                weights = sum(weight.numel() for weight in subject.parameters()) if is_module(subject) else 0
+            weights = weights_of(subject)
         except Unspeakable:
             raise
         except Exception:
@@ -77,14 +75,8 @@ class Speller:
         return self._named(life.callee, life.made.name if inspect.ismodule(life.holder) else "")
 
     def _call(self, call: SeenCall, function: Any, array: Any = None, depth: int = 0) -> RecordedCall:
-        keywords = dict(call.keywords)
-        with contextlib.suppress(TypeError, ValueError):
-            declared = function.__init__ if inspect.isclass(function) else function
-            for name, parameter in inspect.signature(declared).parameters.items() if call.has_defaults else ():
-                if name in keywords and keywords[name] is parameter.default:
-                    del keywords[name]
         spelt = partial(self.value, depth=depth + 1)
-        named = {name: spelt(value) for name, value in keywords.items()}
+        named = {name: spelt(value) for name, value in call.passed_keywords(function).items()}
         return RecordedCall(
             call.name, tuple(map(spelt, call.arguments)), named, None if array is None else spelt(array)
         )

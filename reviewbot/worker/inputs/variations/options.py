@@ -145,11 +145,21 @@ def _sequences(hint: Hint, numbers: list[int] | tuple[int, ...]) -> Iterator[_Ch
             yield Literal(str(type(numbers)([*numbers[:-1], last]))), Standing.GUESSED
 
 
-def _of_each_size(case: Case, hint: Hint, drawn: Value) -> list[Value]:
-    """A vector whose documented length no other argument names may be as long as any axis."""
+def _open_sizes(case: Case, hint: Hint, shape: tuple[str, ...]) -> set[str]:
+    """Those of a documented shape that no other argument names."""
     others = (case.inputs.variables[name] for name, value in case.sample.items() if isinstance(value, Array))
-    known = {dim for other in others if other is not hint for shape in other.shapes for dim in shape}
-    is_open = any(len(shape) == 1 and shape[0] not in known and not shape[0].isdigit() for shape in hint.shapes)
+    known = {dim for other in others if other is not hint for each in other.shapes for dim in each}
+    return {dim for dim in shape if dim not in known and not dim.isdigit() and dim != "*"}
+
+
+def _has_known_sizes(case: Case, hint: Hint) -> bool:
+    """Open sizes may be tied to the others in ways that the docs leave unsaid, as in ``H * W == N``."""
+    return any(len(shape) == 1 or not _open_sizes(case, hint, shape) for shape in hint.shapes)
+
+
+def _of_each_size(case: Case, hint: Hint, drawn: Value) -> list[Value]:
+    """A vector of an open size may be as long as any axis."""
+    is_open = any(len(shape) == 1 and _open_sizes(case, hint, shape) for shape in hint.shapes)
     if not (is_open and isinstance(drawn, Array) and case.arrays):
         return []
     return [replace(drawn, shape=(size,)) for size in case.arrays[0].shape[1:] + case.arrays[0].shape[:1]]
@@ -166,7 +176,7 @@ def _drawn(case: Case, name: str, hint: Hint, current: Value, stated: Standing) 
         values += _of_each_size(case, hint, values[0])
         shapes = {getattr(value, "shape", value): value for value in values}
         for value in list(shapes.values())[: _MOST_DRAWS if kind in ("array", "index", "mask") else 2]:
-            is_documented = isinstance(value, Array) and hint.shapes and not hint.unmodelled
+            is_documented = isinstance(value, Array) and _has_known_sizes(case, hint) and not hint.unmodelled
             yield (
                 value,
                 min(

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import inspect
 import linecache
 import os
 import re
+import textwrap
 from dataclasses import replace
 
 from reviewbot.finding import Observed, Severity
@@ -14,7 +16,7 @@ from reviewbot.protocol.comparisons import Variation
 from reviewbot.protocol.verdicts import Evidence
 from reviewbot.text.syntax import bound_names
 from reviewbot.worker.inputs.case import Case, Standing
-from reviewbot.worker.inputs.values import Array, Literal, map_arrays
+from reviewbot.worker.inputs.values import Array, Build, Literal, map_arrays
 from reviewbot.worker.inputs.variations import varied
 from reviewbot.worker.oracle.compare import is_all_nan, is_finite
 from reviewbot.worker.oracle.judge import Comparison, Rule
@@ -22,7 +24,7 @@ from reviewbot.worker.oracle.reproducer import script
 from reviewbot.worker.oracle.rules.same_result import shown
 from reviewbot.worker.oracle.trial import Failure
 
-_ABOUT_SIZES = ("RuntimeError", "ValueError", "IndexError", "AssertionError", "ZeroDivisionError")
+_WHATEVER_THE_VALUES = ("TypeError", "AttributeError", "UnboundLocalError", "KeyError", "NotImplementedError")
 _CHANGES_THE_INPUT = re.compile(
     r"(?i)shape|dim|axis|axes|layout|channel|batch|format|size|input|expect|only|requir|must"
 )
@@ -60,10 +62,10 @@ class NoAccidentRule(Rule):
             return None
         value = case.sample.get(case.option) if step.variation is Variation.OPTIONS else None
         is_allowed = step.standing >= Standing.ALLOWED
-        if value == Literal("None") and not is_allowed:
+        if (value == Literal("None") and not is_allowed) or _lacks_a_companion(case, failure):
             return None
         if _lacks_own_attribute(case, failure) or (failure.is_about_arguments and not isinstance(value, Array)):
-            return "error" if is_allowed else "warning" if isinstance(value, Literal) and _is_typed(control) else None
+            return "error" if is_allowed else "warning" if isinstance(value, Literal) and control.is_typed else None
         is_like_the_last = isinstance(value, Literal) and value.code.isdigit() and "NoneType" not in failure.message
         if (
             is_like_the_last
@@ -75,8 +77,10 @@ class NoAccidentRule(Rule):
             return None  # The library to which it is passed on refuses it by name.
         if not is_allowed or ("NoneType" in failure.message and value != Literal("None")):
             return None  # The option may need a companion.
-        if failure.type not in _ABOUT_SIZES and not isinstance(value, Array):
+        if failure.type in _WHATEVER_THE_VALUES and not isinstance(value, Array):
             return "warning"
+        if any(isinstance(each, Build) for each in case.arguments.values()):
+            return None  # Another object might do, and none can be made.
         if control.root.standing < Standing.ALLOWED and not failure.in_setup and not _is_documented(case):
             return None
         return "warning" if not (_reshapes_the_input(case, value) or _can_be_avoided(case)) else None
@@ -86,7 +90,8 @@ class NoAccidentRule(Rule):
         if not failing.left.result:
             return accident(failing, f"`{changed.label}` raises {failing.right.failure}")
         is_option = changed.step and changed.step.variation is Variation.OPTIONS
-        how = "" if is_option and not isinstance(changed.sample.get(changed.option), Array) else f" {failing.remark}"
+        is_shown = is_option and changed.label != control.label
+        how = "" if is_shown and not isinstance(changed.sample.get(changed.option), Array) else f" {failing.remark}"
         what = f"raises {failing.right.failure}" if failing.right.failure else "gives nothing but NaN"
         other = f"{how.strip()} it" if changed.label == control.label else f"`{changed.label}`{how}"
         return accident(failing, f"`{control.label}` works, but {other} {what}")
@@ -131,7 +136,8 @@ def _severity_of_nan(case: Case) -> Severity | None:
     if not (is_choice and case.control and case.control.standing == Standing.SHOWN) or re.search(r"(?i)\bnan", docs):
         return None
     positive = case.having(map_arrays(case.sample, lambda a: replace(a, fill="unit", data=None) if a.is_float else a))
-    others = (other.trial.run(other.code) for other in [positive, *varied(case, Variation.VALUES)])
+    ordinary = (other for other in varied(case, Variation.VALUES) if other.standing >= Standing.GUESSED)
+    others = (other.trial.run(other.code) for other in [positive, *ordinary])
     return "warning" if all(is_all_nan(run.result) for run in others if run.result) else None
 
 
@@ -163,6 +169,18 @@ def _lacks_own_attribute(case: Case, failure: Failure) -> bool:
     )
 
 
+def _lacks_a_companion(case: Case, failure: Failure) -> bool:
+    """The missing attribute is set only where another argument is given, which this call leaves at None."""
+    name = re.search(r"has no attribute '(\w+)'", failure.message)
+    with contextlib.suppress(OSError, TypeError, SyntaxError):
+        source = textwrap.dedent(inspect.getsource(case.inputs.owner.__init__)) if name and case.inputs.owner else ""  # type: ignore[misc]
+        for branch in (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.If)):
+            given = re.fullmatch(r"(\w+) is not None", ast.unparse(branch.test))
+            if name and given and given[1] != case.option and f"self.{name[1]} = " in ast.unparse(branch):
+                return True
+    return False
+
+
 def _is_documented(case: Case) -> bool:
     return all(case.inputs.variables[name].shapes for name, value in case.sample.items() if isinstance(value, Array))
 
@@ -177,13 +195,7 @@ def _reshapes_the_input(case: Case, value: object) -> bool:
 
 
 def _took_an_integer(control: Case, option: str) -> bool:
-    return (control.inputs.variables[option].default or "").isdigit() and _is_typed(control)
-
-
-def _is_typed(case: Case) -> bool:
-    """An argument whose very type was guessed may be the cause of any exception."""
-    hints = [case.inputs.variables[name] for name in case.sample]
-    return case.root.standing == Standing.SHOWN or all(hint.kinds or hint.choices for hint in hints)
+    return (control.inputs.variables[option].default or "").isdigit() and control.is_typed
 
 
 def _has_rank_of(case: Case, value: object) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from reviewbot.finding import Observed
 from reviewbot.protocol.comparisons import Code
 from reviewbot.protocol.verdicts import Evidence, Frame
-from reviewbot.worker.inputs.case import Case
+from reviewbot.worker.inputs.case import Case, Standing
+from reviewbot.worker.inputs.values import Literal
 from reviewbot.worker.oracle.compare import Group, Numbers, Snapshot, assertion, describe, difference, is_finite, leaves
 from reviewbot.worker.oracle.gradients import differentiated, free_arrays, gradient_of, smooth
 from reviewbot.worker.oracle.judge import Comparison, Rule
@@ -61,6 +62,12 @@ class FiniteGradientRule(_GradientRule):
             if any(any(getattr(leaf, "values", ())) for leaf in leaves(gradients))
             else raw.unclear()
         )
+
+    def grade(self, raw: Comparison) -> Comparison:
+        case = raw.case
+        is_bounded = any(case.inputs.variables[name].limited for name in case.arguments)
+        is_ordinary = not (is_bounded or Literal("0") in case.arguments.values())
+        return raw if is_ordinary or case.root.standing == Standing.SHOWN else raw.unclear()
 
     def explain(self, failing: Comparison) -> Evidence:
         program, name, (value, gradients) = (

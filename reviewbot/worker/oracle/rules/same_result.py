@@ -8,7 +8,7 @@ from reviewbot.finding import Observed
 from reviewbot.protocol.reasons.calling import Comparing
 from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.case import Standing
-from reviewbot.worker.oracle.compare import assertion, describe, difference, is_informative
+from reviewbot.worker.oracle.compare import Group, assertion, describe, difference, is_informative
 from reviewbot.worker.oracle.judge import AT_EXTREMES, Comparison, Rule
 from reviewbot.worker.oracle.reproducer import script
 from reviewbot.worker.oracle.trial import Run
@@ -91,4 +91,6 @@ class SameResultRule(Rule):
 
 
 def shown(run: Run, aspect: str = "values") -> str:
+    if isinstance(run.result, Group) and run.result.is_object:
+        return f"an instance of {run.result.kind}"
     return describe(run.result, aspect) if run.result else str(run.failure)
