@@ -142,7 +142,8 @@ class Review:
     def run(self, *options):
         """The outcome of each case."""
         selected = ",".join(sorted(self.cases[0].checks))
-        report = self.repo.check("--base", "HEAD~1", "--select", selected, "--device", "cpu", "--jobs", "1", *options)
+        options += "--device", "cpu", "--jobs", "1", "--budget", "9000"  # No case is hurried for the others' sake.
+        report = self.repo.check("--base", "HEAD~1", "--select", selected, *options)
         outcomes = {case: Outcome(self.repo, [], [], []) for case in self.cases}
         for part in ("findings", "claims", "skipped"):
             for entry in report[part]:

@@ -15,6 +15,24 @@ def change(repo, base, head):
 
 
 @pytest.mark.slow
+def test_a_large_change_gets_fewer_calls_for_each_function_and_still_shows_its_fault(repo):
+    def module(last):
+        head = "(x: np.ndarray, y: np.ndarray, a=False, b=False, c=False, d=False, gain: float = 2.0)"
+        bodies = ["x * gain + y"] * 5 + [last]
+        return "import numpy as np\n" + "".join(f"def f{i}{head}:\n    return {b}\n" for i, b in enumerate(bodies))
+
+    repo.commit({"ops.py": module("x * gain + y")})
+    repo.commit({"ops.py": module("x * gain - y").replace("x * gain", "gain * x")})
+
+    def calls(budget):
+        report = repo.check(*CHANGE, "--select", "regression", "--same-behaviour", "--budget", budget)
+        assert [finding["symbol"] for finding in report["findings"]] == ["ops.f5"]
+        assert [claim["verdict"] for claim in report["claims"]] == ["held"] * 5 + ["refuted"]
+        return int(report["claims"][0]["reason"].split()[3])
+
+    assert calls("100") < calls("600")
+
+
 def test_the_budget_cannot_fall_between_head_and_base(repo):
     def module(one):
         slow = shown("time.sleep(600) or one()", name="slow")

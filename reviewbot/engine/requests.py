@@ -16,12 +16,19 @@ from reviewbot.source.lines import EVERY_LINE, Lines
 from reviewbot.source.project import Project
 from reviewbot.subject import Subject
 
+_SECONDS_FOR_A_FUNCTION = 40
+_HASTES = (1, 2, 4, 8)
+
 
 class Completion:
-    def __init__(self, projects: Mapping[Revision, Project], subjects: Sequence[Subject], given: Sequence[str]) -> None:
+    def __init__(
+        self, projects: Mapping[Revision, Project], subjects: Sequence[Subject], given: Sequence[str], budget: float
+    ) -> None:
         self._projects = projects
         self._given = tuple(given)
         self._edited = {(subject.path, edit.qualname): edit for subject in subjects for edit in subject.edits or ()}
+        wanted = _SECONDS_FOR_A_FUNCTION * len(self._edited)
+        self._haste = next((haste for haste in _HASTES if wanted <= budget * haste), _HASTES[-1])
         self._leads = cache(self._find_leads)
 
     def of(self, request: Request[Any], subject: Subject | None, revision: Revision) -> Request[Any]:
@@ -64,4 +71,5 @@ class Completion:
             leads = all_leads(project, path, named[-1], changed, self._edited)
         else:
             leads = own_leads(project, path, named[-1], changed)
-        return replace(leads, given=self._given, tested=(*(edit.tested_before if edit else ()), *leads.tested))
+        tested = *(edit.tested_before if edit else ()), *leads.tested
+        return replace(leads, given=self._given, tested=tested, haste=self._haste)

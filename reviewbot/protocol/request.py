@@ -50,6 +50,8 @@ class Leads:
     given: tuple[str, ...] = ()
     """The scripts and pytest ids that the setting `inputs` lists."""
     has_changed_callers: bool = False
+    haste: int = 1
+    """The usual effort is divided by this, so that the budget reaches every function of a large change."""
 
     def holds(self, frame: Frame) -> bool:
         return frame.path == self.path and self.span[0] <= frame.line <= self.span[1]

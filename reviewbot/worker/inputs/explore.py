@@ -41,7 +41,7 @@ _MOST_HEAVY = 2
 _MOST_FAILED_GUESSES = 12
 _MOST_STOPPED = 3
 """Guesses that want a download or too much time. Each is slow, and the next would want the same."""
-_CPU_SECONDS = 12
+_CPU_SECONDS, _LEAST_CPU_SECONDS = 12, 4
 _RECORDING_SECONDS = 75
 """After this no further test file or caller is started. Their forks are outside the CPU allowance."""
 
@@ -114,7 +114,7 @@ class _Explorer:
         self._keys: set[object] = set()
         self._stopped = 0
         self._deadline = time.monotonic() + _RECORDING_SECONDS
-        self._allowance = Allowance(_CPU_SECONDS)
+        self._allowance = Allowance(max(_CPU_SECONDS / self._leads.haste, _LEAST_CPU_SECONDS))
 
     def explore(self) -> Exploration:
         found, namespace, leads = self._found, self._namespace, self._leads
@@ -144,7 +144,8 @@ class _Explorer:
             not (case.inputs.call and case.inputs.call.is_property and case.inputs.built)
             for case in self._found.working
         )
-        return bool(self._found.unreached(self._leads.statements)) or not (is_used or self._callee.api.is_property)
+        wanted = self._leads.statements if self._leads.haste == 1 else self._leads.changed
+        return bool(self._found.unreached(wanted)) or not (is_used or self._callee.api.is_property)
 
     def _callers_to_guess(self) -> Iterator[Target]:
         """Any while nothing reaches it. Of a helper also those that no case goes through: they may not be updated."""
@@ -307,14 +308,14 @@ class _Explorer:
         for seed in usable:
             inputs = seed.case.inputs
             chosen.setdefault((seed.lines, inputs.api and inputs.api.name, inputs.owner), seed)
-        return list(chosen.values())[:_MOST_SEEDS]
+        return list(chosen.values())[: max(_MOST_SEEDS // self._leads.haste, 1)]
 
     def _try_all(self, cases: Iterable[Case], most: int) -> list[Tried]:
         tied = (case for case in cases if not case.control or case.control.keeps_ties(case.sample))
         new = (case for case in tied if case.key not in self._keys)
         affordable = itertools.takewhile(
             lambda _: not self._allowance.is_spent(),
-            itertools.islice(new, max(min(most, _MOST_CASES - len(self._found.tried)), 0)),
+            itertools.islice(new, max(min(most, _MOST_CASES // min(self._leads.haste, 4) - len(self._found.tried)), 0)),
         )
         return [tried for case in affordable if self._keep(tried := self._try(case))]
 

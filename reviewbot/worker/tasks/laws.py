@@ -40,7 +40,8 @@ def as_a_law(oracle: Oracle, exploration: Exploration, request: Compare) -> Held
         comparisons = _comparisons(oracle, usable, request)
     if isinstance(request.relation, SomeDifference) and usable:
         return _by_one_witness(comparisons)
-    new, old, allowance = Tally(), Tally(), Allowance(oracle.rule.seconds)
+    seconds = oracle.rule.seconds / exploration.callee.namespace.target.leads.haste
+    new, old, allowance = Tally(), Tally(), Allowance(seconds)
     on_base: OnBase = "unknown"
     for comparison in comparisons:
         if comparison.status == "agree" and comparison.programs and comparison.case.is_only_built:

@@ -27,7 +27,7 @@ _MOST_ORIGINS = 3
 
 
 def across_revisions(oracle: Oracle, exploration: Exploration) -> Held | Refuted | Undecided:
-    tally, deadline = Tally(), time.monotonic() + _SECONDS
+    tally, deadline = Tally(), time.monotonic() + _SECONDS / exploration.callee.namespace.target.leads.haste
     candidates = [
         each for each in exploration.tried if each.lines or (each.failure and each.case.standing >= Standing.GUESSED)
     ]

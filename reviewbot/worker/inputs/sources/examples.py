@@ -29,6 +29,8 @@ def record_around(namespace: Namespace) -> Record:
     """From the examples of the definition and of its callers."""
     target, whole = namespace.target, Record()
     for documented in [each for each in (target, *target.leads.callers) if ">>>" in each.doc][:_MOST_DOCSTRINGS]:
+        if target.leads.haste > 1 and any(call.reaches for call in whole.calls):
+            break
         whole.extend(record(namespace, documented))
     return whole
 

@@ -189,10 +189,11 @@ class _TestFile:
 
     def _run(self, tests: Sequence[_Test]) -> None:
         hits, spent, last_start = 0, 0.0, time.monotonic() + _FILE_SECONDS / 2
+        enough = max(_ENOUGH_TESTS // self._namespace.target.leads.haste, 3)
         for count, test in enumerate(tests):
             started = time.monotonic()
             is_late = spent > _RUNNING_SECONDS or started > last_start
-            is_done = hits >= _ENOUGH_TESTS and not self._namespace.watches
+            is_done = hits >= enough and not self._namespace.watches
             if is_done or count - hits >= _MOST_MISSES + 2 * hits or is_late:
                 break
             record = in_fork(self._namespace, test.name, partial(self._record_one, test), 4 * STEP_SECONDS)
