@@ -17,9 +17,8 @@ def change(repo, base, head):
 @pytest.mark.slow
 def test_a_large_change_gets_fewer_calls_for_each_function_and_still_shows_its_fault(repo):
     def module(last):
-        head = (
-            "(x: np.ndarray, y: np.ndarray, gain: float = 2.0, " + ", ".join(f"{c}=False" for c in "abcdefghij") + ")"
-        )
+        flags = ", ".join(f"{name}=False" for name in "abcdefghij")
+        head = f"(x: np.ndarray, y: np.ndarray, gain: float = 2.0, {flags})"
         bodies = ["x * gain + y"] * 5 + [last]
         return "import numpy as np\n" + "".join(f"def f{i}{head}:\n    return {b}\n" for i, b in enumerate(bodies))
 

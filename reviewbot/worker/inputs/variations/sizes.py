@@ -92,11 +92,17 @@ def on_axis(case: Case, main: Array, axis: int, size: int) -> Sample:
     return map_arrays(case.sample, changed)
 
 
+def is_open_ended(case: Case, hint: Hint) -> bool:
+    """Whether the docs give a shape such as ``(B, ...)``."""
+    if hint.shapes or hint.ranks:
+        return any(dims[-1] == "*" and len(dims) > 1 for dims in hint.shapes)
+    return case.inputs.api is not None and bool(_OPEN_SHAPE.search(case.inputs.api.doc))
+
+
 def _ranks(case: Case, main: Array, hint: Hint) -> Iterator[tuple[str, Standing, Sample]]:
     is_documented = bool(hint.shapes or hint.ranks)
-    in_prose = not is_documented and case.inputs.api is not None and bool(_OPEN_SHAPE.search(case.inputs.api.doc))
-    standing = Standing.ALLOWED if is_documented or in_prose else Standing.UNUSUAL
-    trailing = in_prose or any(dims[-1] == "*" and len(dims) > 1 for dims in hint.shapes)
+    trailing = is_open_ended(case, hint)
+    standing = Standing.ALLOWED if is_documented or trailing else Standing.UNUSUAL
 
     def grown(array: Array, size: int) -> Array:
         return with_axis(array, len(array.shape) if trailing else 0, size)

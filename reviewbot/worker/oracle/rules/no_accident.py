@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import inspect
+import itertools
 import linecache
 import os
 import re
@@ -18,6 +19,7 @@ from reviewbot.text.syntax import bound_names
 from reviewbot.worker.inputs.case import Case, Standing
 from reviewbot.worker.inputs.values import Array, Build, Literal, map_arrays
 from reviewbot.worker.inputs.variations import varied
+from reviewbot.worker.inputs.variations.sizes import is_open_ended
 from reviewbot.worker.oracle.compare import is_all_nan, is_finite
 from reviewbot.worker.oracle.judge import Comparison, Rule
 from reviewbot.worker.oracle.reproducer import script
@@ -25,6 +27,7 @@ from reviewbot.worker.oracle.rules.same_result import shown
 from reviewbot.worker.oracle.trial import Failure
 
 _WHATEVER_THE_VALUES = ("TypeError", "AttributeError", "UnboundLocalError", "KeyError", "NotImplementedError")
+_MOST_OTHERS = 24
 _CHANGES_THE_INPUT = re.compile(
     r"(?i)shape|dim|axis|axes|layout|channel|batch|format|size|input|expect|only|requir|must"
 )
@@ -59,6 +62,8 @@ class NoAccidentRule(Rule):
         if case.standing >= Standing.ALLOWED and _depends_on_chance(case, failure):
             return "warning"
         if not (step and control) or step.variation not in (Variation.OPTIONS, Variation.SIZES):
+            return None
+        if step.variation is Variation.SIZES and _has_a_rank_that_never_works(case, control):
             return None
         value = case.sample.get(case.option) if step.variation is Variation.OPTIONS else None
         is_allowed = step.standing >= Standing.ALLOWED
@@ -181,6 +186,18 @@ def _lacks_a_companion(case: Case, failure: Failure) -> bool:
     return False
 
 
+def _has_a_rank_that_never_works(case: Case, control: Case) -> bool:
+    """``(B, ...)`` often only leaves the other axes unsaid. It is a promise if the rank works under other options."""
+    ranks = (
+        {name: len(a.shape) for name, a in each.arguments.items() if isinstance(a, Array)} for each in (case, control)
+    )
+    changed = dict(next(ranks).items() - next(ranks).items())
+    if not any(is_open_ended(case, case.inputs.variables[name]) for name in changed):
+        return False
+    others = itertools.islice(varied(case, Variation.OPTIONS), _MOST_OTHERS)
+    return all(other.trial.run(other.code).failure for other in others)
+
+
 def _is_documented(case: Case) -> bool:
     return all(case.inputs.variables[name].shapes for name, value in case.sample.items() if isinstance(value, Array))
 
@@ -232,5 +249,5 @@ def _can_be_avoided(case: Case) -> bool:
         for other in varied(case, Variation.OPTIONS)
         if other.option != case.option and other.option in case.sample
         if case.step.variation is Variation.OPTIONS or _CHANGES_THE_INPUT.search(other.option)
-    ][:24]
+    ][:_MOST_OTHERS]
     return any(not other.trial.run(other.code).failure for other in others if other.size and other.size < 200_000)

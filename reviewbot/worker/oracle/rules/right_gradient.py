@@ -8,6 +8,7 @@ from reviewbot.finding import Observed
 from reviewbot.protocol.comparisons import Code
 from reviewbot.protocol.verdicts import Evidence, Frame
 from reviewbot.worker.inputs.case import Case, Standing
+from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.values import Literal
 from reviewbot.worker.oracle.compare import Group, Numbers, Snapshot, assertion, describe, difference, is_finite, leaves
 from reviewbot.worker.oracle.gradients import differentiated, free_arrays, gradient_of, smooth
@@ -67,6 +68,9 @@ class FiniteGradientRule(_GradientRule):
         case = raw.case
         is_bounded = any(case.inputs.variables[name].limited for name in case.arguments)
         is_ordinary = not (is_bounded or Literal("0") in case.arguments.values())
+        option = case.sample.get(case.option)
+        if isinstance(option, Literal) and type(literal_or_none(option.code)) is float:
+            return raw.unclear()  # A fractional power, say, has no slope at 0.
         return raw if is_ordinary or case.root.standing == Standing.SHOWN else raw.unclear()
 
     def explain(self, failing: Comparison) -> Evidence:
