@@ -41,6 +41,15 @@ def test_a_constructor_gives_way_to_the_method_that_fails_on_the_same_call():
     assert [finding.symbol for finding in merged(both)] == ["ops.Box.area"]
 
 
+def test_a_helper_gives_way_to_the_changed_function_in_which_the_call_fails():
+    raised = (Related("ops.py", 9, "it happens here"),)
+    helper = found("regression", "exception", symbol="core.inverse", path="core.py", related=raised)
+
+    assert [finding.symbol for finding in merged([helper, found("regression", "exception", related=raised)])] == [
+        "ops.f"
+    ]
+
+
 def test_callers_give_way_to_the_line_that_raises():
     raised = (Related("ops.py", 5, "it happens here"),)
     caller = found("regression", "exception", symbol="use.g", entry="use.g", path="use.py", related=raised)

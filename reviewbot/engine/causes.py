@@ -54,4 +54,5 @@ def _precedence(finding: Finding) -> tuple[object, ...]:
     """A constructor takes part in every call of its object, and so is the least likely cause."""
     is_about_calls, is_constructor = finding.entry is not None, finding.symbol.endswith(".__init__")
     rank = -SEVERITY_RANK[finding.severity]
-    return is_about_calls, _CHECK_RANKS.get(finding.check, 2), rank, len(finding.related), is_constructor
+    distance = len(finding.related), any(place.path != finding.path for place in finding.related)
+    return is_about_calls, _CHECK_RANKS.get(finding.check, 2), rank, distance, is_constructor
