@@ -212,7 +212,15 @@ def _tests(project: Project, callers: list[_Caller]) -> list[str]:
         nearest = min((distances[name] for name in named), default=_DEEPEST)
         calls_method = own.definition.parent is not None and f".{own.definition.name}(" in text
         is_its_own = re.sub(r"^test_?|_tests?$", "", posixpath.basename(path)[:-3]) in stems
-        return nearest, not calls_method, not is_its_own, -sum(distances[name] == nearest for name in named), path
+        is_benchmark = "benchmark" in path
+        return (
+            is_benchmark,
+            nearest,
+            not calls_method,
+            not is_its_own,
+            -sum(distances[name] == nearest for name in named),
+            path,
+        )
 
     return sorted(filter(is_collected_by_pytest, project.mentioning(set(distances), "python")), key=promise)[
         :_MOST_TESTS

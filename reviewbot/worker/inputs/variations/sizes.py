@@ -89,7 +89,23 @@ def on_axis(case: Case, main: Array, axis: int, size: int) -> Sample:
         index = next((index for index in [*ends[: 1 if old == 1 or axis == 0 else 2], *only] if index in places), None)
         return array if index is None else resized(array, (*array.shape[:index], size, *array.shape[index + 1 :]))
 
-    return map_arrays(case.sample, changed)
+    own = next((_name_of_axis(case, name, axis) for name, value in case.sample.items() if value is main), "")
+    apart = {name: case.sample[name] for name in case.sample if own and _lacks_axis(case, name, own)}
+    return map_arrays(case.sample, changed) | apart
+
+
+def _name_of_axis(case: Case, name: str, axis: int) -> str:
+    rank = len(getattr(case.sample[name], "shape", ()))
+    shapes = case.inputs.variables[name].shapes
+    return next((dims[axis] for dims in shapes if len(dims) == rank > axis and "*" not in dims), "")
+
+
+def _lacks_axis(case: Case, name: str, dim: str) -> bool:
+    """Its documented axes are all others, so it has that size only by chance."""
+    shapes = case.inputs.variables[name].shapes
+    return bool(shapes) and not any(
+        each == "*" or dim.lower()[0] == each.lower()[0] for dims in shapes for each in dims
+    )
 
 
 def is_open_ended(case: Case, hint: Hint) -> bool:

@@ -32,7 +32,8 @@ class KeptDtypeRule(Rule):
         is_castable = (inputs.module or not inputs.built) and not any(
             isinstance(value, Build) for value in case.sample.values()
         )
-        says_otherwise = any(map(_NAMES_A_DTYPE.search, docs)) or any("dtype" in name for name in case.sample)
+        names = [*case.sample, *(inputs.call.names if inputs.call else ())]
+        says_otherwise = any(map(_NAMES_A_DTYPE.search, docs)) or any("dtype" in name for name in names)
         return case if is_single and is_castable and not says_otherwise and inputs.library.name == "torch" else None
 
     def takes(self, changed: Case) -> bool:

@@ -85,7 +85,7 @@ class SameBehaviourRule(Rule):
             is_made_up = kind == "refusal" and case.option and case.step and case.step.standing < Standing.ALLOWED
             graded = graded.at_most("note" if is_made_up else "warning")
         if kind == "now-works" and self._is_promised:  # No caller that worked can be harmed.
-            return graded.at_edge(graded.remark) if case.standing == Standing.SHOWN else graded.unclear()
+            return graded.at_edge("where base raised") if case.standing == Standing.SHOWN else graded.unclear()
         if kind == "now-works" or (
             kind == "mutation" and raw.variable in raw.left.mutated and raw.left.result != Atom("None")
         ):
