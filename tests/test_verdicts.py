@@ -264,3 +264,21 @@ def test_a_base_that_is_head_gets_a_warning(repo, tmp_path):
         each.write({"m.py": "X = 2\n"})
 
     assert (repo.check("--static")["warnings"], "shallow" in clone.check("--static")["warnings"][0]) == ([], True)
+
+
+def test_a_guessed_size_that_breaks_old_code_is_a_note_and_a_warning_in_new_code(repo):
+    source = '''
+        import numpy as np
+
+        def centred(x: np.ndarray):
+            """Args:
+                x: of shape ``(N, D)`` or ``(D,)``.
+            """
+            return x - x.mean(axis=1, keepdims=True)
+    '''
+    repo.commit()
+    repo.commit({"ops.py": source})
+
+    whole, new = (repo.check("--select", "broken-call", *scope)["findings"] for scope in (["ops.py"], CHANGE))
+
+    assert [finding["severity"] for finding in [*whole, *new]] == ["note", "warning"]

@@ -75,6 +75,7 @@ def _dropped_by_a_twin(function: ast.FunctionDef, name: str) -> Iterator[IdleOpt
     takers = {
         dotted(call.func) for call in calls if name in map(dotted, [*call.args, *(k.value for k in call.keywords)])
     }
+    takers -= names_in(function, context=ast.Store)  # Such a name may stand for another callee in each branch.
     for fork in (each for each in function.body if isinstance(each, ast.If) and name not in names_in(each.test)):
         branches = [branch for branch in (fork.body, fork.orelse) if not any(name in names_in(s) for s in branch)]
         for branch in branches:

@@ -145,6 +145,11 @@ class Case:
         return self.root.standing == Standing.SHOWN or all(hint.kinds or hint.choices for hint in hints)
 
     @property
+    def is_a_guess_at_old_code(self) -> bool:
+        """Where code has been in use, a guess that breaks it by its sizes or values is more often wrong than right."""
+        return self.root.standing < Standing.SHOWN and not self.inputs.namespace.target.leads.changed
+
+    @property
     def size(self) -> int:
         return sum(math.prod(array.shape) for array in self.arrays)
 

@@ -28,6 +28,7 @@ from reviewbot.worker.oracle.trial import Failure
 
 _WHATEVER_THE_VALUES = ("TypeError", "AttributeError", "UnboundLocalError", "KeyError", "NotImplementedError")
 _MOST_OTHERS = 24
+_NAMES_AXES = re.compile(r"(?:^|_)(?:dims?|ax[ie]s)\d?$")
 _CHANGES_THE_INPUT = re.compile(
     r"(?i)shape|dim|axis|axes|layout|channel|batch|format|size|input|expect|only|requir|must"
 )
@@ -63,7 +64,7 @@ class NoAccidentRule(Rule):
             return "warning"
         if not (step and control) or step.variation not in (Variation.OPTIONS, Variation.SIZES):
             return None
-        if step.variation is Variation.SIZES and _has_a_rank_that_never_works(case, control):
+        if step.variation is Variation.SIZES and _has_a_rank_that_was_not_promised(case, control):
             return None
         value = case.sample.get(case.option) if step.variation is Variation.OPTIONS else None
         is_allowed = step.standing >= Standing.ALLOWED
@@ -88,7 +89,9 @@ class NoAccidentRule(Rule):
             return None  # Another object might do, and none can be made.
         if control.root.standing < Standing.ALLOWED and not failure.in_setup and not _is_documented(case):
             return None
-        return "warning" if not (_reshapes_the_input(case, value) or _can_be_avoided(case)) else None
+        if _reshapes_the_input(case, value) or _can_be_avoided(case):
+            return None
+        return "note" if case.is_a_guess_at_old_code and not failure.in_setup else "warning"
 
     def explain(self, failing: Comparison) -> Evidence:
         control, changed = (program.case for program in failing.programs)
@@ -186,12 +189,13 @@ def _lacks_a_companion(case: Case, failure: Failure) -> bool:
     return False
 
 
-def _has_a_rank_that_never_works(case: Case, control: Case) -> bool:
-    """``(B, ...)`` often only leaves the other axes unsaid. It is a promise if the rank works under other options."""
-    ranks = (
-        {name: len(a.shape) for name, a in each.arguments.items() if isinstance(a, Array)} for each in (case, control)
-    )
-    changed = dict(next(ranks).items() - next(ranks).items())
+def _has_a_rank_that_was_not_promised(case: Case, control: Case) -> bool:
+    """An axis that an argument names may be gone. And ``(B, ...)`` often only leaves the other axes unsaid: it is a
+    promise if the rank works under other options."""
+    arrays = {name: value for name, value in case.arguments.items() if isinstance(value, Array)}
+    changed = [n for n, a in arrays.items() if len(a.shape) != len(getattr(control.sample.get(n), "shape", a.shape))]
+    if changed and any(_NAMES_AXES.search(name) for name in case.arguments.keys() - arrays.keys()):
+        return True
     if not any(is_open_ended(case, case.inputs.variables[name]) for name in changed):
         return False
     others = itertools.islice(varied(case, Variation.OPTIONS), _MOST_OTHERS)

@@ -71,7 +71,9 @@ class FiniteGradientRule(_GradientRule):
         option = case.sample.get(case.option)
         if isinstance(option, Literal) and type(literal_or_none(option.code)) is float:
             return raw.unclear()  # A fractional power, say, has no slope at 0.
-        return raw if is_ordinary or case.root.standing == Standing.SHOWN else raw.unclear()
+        if not (is_ordinary or case.root.standing == Standing.SHOWN):
+            return raw.unclear()
+        return raw.at_most("note") if case.is_a_guess_at_old_code else raw
 
     def explain(self, failing: Comparison) -> Evidence:
         program, name, (value, gradients) = (
