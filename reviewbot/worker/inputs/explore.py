@@ -187,7 +187,10 @@ class _Explorer:
                 >= _MOST_STOPPED
             ):
                 break
-            seeds += [self._completed(self._small(case, recording.weights))] if case else []
+            if case:
+                seed = self._completed(self._small(case, recording.weights))
+                is_meant = recording.may_be_refused and seed.failure and seed.failure.cause == "refusal"
+                seeds.append(replace(seed, case=replace(seed.case, standing=Standing.EDGE)) if is_meant else seed)
         self._grow([seed for seed in seeds if self._keep(seed)])
 
     def _small(self, case: Case, weights: int) -> Tried:

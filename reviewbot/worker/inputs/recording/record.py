@@ -69,6 +69,8 @@ class Recording:
     is_internal: bool = False
     is_guessed: bool = False
     """The outermost call was made from a signature."""
+    may_be_refused: bool = False
+    """Its test expects an exception."""
     weights: int = 0
     reference: ComparedWith | None = None
 

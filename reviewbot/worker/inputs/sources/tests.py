@@ -16,6 +16,7 @@ import time
 import unittest
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib.machinery import SourceFileLoader
 from typing import Any, NamedTuple, TypeVar
@@ -39,6 +40,7 @@ _MOST_MISSES = 8
 _ENOUGH_TESTS = 10
 _RUNNING_SECONDS = 12
 _FILE_SECONDS = 60
+_EXPECTS_AN_EXCEPTION = re.compile(r"(?i)raises\w*\(")
 _PYTEST_OPTIONS = ("-q", "-s", "--assert=plain", "--tb=no", "-o", "addopts=", "-p", "no:cacheprovider", "-W", "ignore")
 
 
@@ -206,6 +208,8 @@ class _TestFile:
         seed_everything(0)
         with contextlib.suppress(Enough):
             attempt(test.run, self._recorder)
+        if _EXPECTS_AN_EXCEPTION.search(_source(test.function)):
+            record.calls = [replace(call, may_be_refused=True) for call in record.calls]
         record.uses &= record.uses if any(call.reaches for call in record.calls) else set()
         return record
 

@@ -109,7 +109,7 @@ class SameBehaviourRule(Rule):
     def _by_standing(self, graded: Comparison) -> Comparison:
         case, found = graded.case, graded.found
         if case.standing == Standing.EDGE:
-            return graded.at_edge(graded.remark or "on input that the docs may rule out")
+            return graded.at_edge(graded.remark or "on input that the docs or tests may rule out")
         if case.standing == Standing.UNUSUAL:
             is_about_values = case.step and case.step.variation is Variation.VALUES
             if is_about_values and not (graded.kind == "exception" or _loses_its_numbers(graded)):
