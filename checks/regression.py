@@ -52,7 +52,7 @@ _CLAIM = "it behaves as it did on base"
 
 def check_file(subject: Subject) -> Iterator[Result]:
     for definition, edit in subject.edited() if not is_test_file(subject.path) else ():
-        if edit.before and is_library_code(subject.path):
+        if edit.before and is_library_code(subject.path) and not definition.is_entry_point:
             yield _compare(subject, definition, edit, edit.before)
         elif edit.before:
             yield subject.claim(NAME, definition, _CLAIM).undecided(Calling.NOT_LIBRARY_CODE())

@@ -91,7 +91,11 @@ class Subject:
         functions = (d for d in self.definitions() if d.kind in ("function", "method") and not d.is_overload)
         for definition in functions if self.edits is None else (definition for definition, _ in self.edited()):
             is_private = re.search(r"(?:^|\.)_(?!_(?:call|init)__)", self.symbol(definition))
-            if not (is_private and self.changed == EVERY_LINE) and _has_code(definition):
+            if (
+                not (is_private and self.changed == EVERY_LINE)
+                and _has_code(definition)
+                and not definition.is_entry_point
+            ):
                 is_called_by_torch = any(name.endswith("register_fake") for name in definition.decorators)
                 if not (is_called_by_torch or self.project.python(self.path).is_kernel(definition)):
                     yield definition

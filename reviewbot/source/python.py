@@ -66,6 +66,11 @@ class Definition:
         return [dotted(node.func if isinstance(node, ast.Call) else node) for node in nodes]
 
     @property
+    def is_entry_point(self) -> bool:
+        """It runs a whole program, from its command line."""
+        return self.qualname in ("main", "_main")
+
+    @property
     def is_overload(self) -> bool:
         return any(name.endswith("overload") for name in self.decorators)
 

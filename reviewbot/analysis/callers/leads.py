@@ -163,6 +163,7 @@ def _naming(project: Project, named: _Caller, paths: Collection[str]) -> Iterato
             if (
                 definition is not named.definition
                 and definition.kind != "attached"
+                and not definition.is_entry_point
                 and name in module.source(definition)
             ):
                 node = definition.node

@@ -219,6 +219,7 @@ def _failure(error: BaseException, in_setup: bool, tree: str) -> Failure:
         .replace(os.path.join(tree, ""), "")[:300]
     )
     last_own = linecache.getline(os.path.join(tree, frames[-1].path), frames[-1].line) if frames else ""
+    is_ours = filename == _FILENAME or (frame.f_code.co_name == "__getattr__" and not frames)
     cause: Literal["accident", "refusal", "mismatch", "machine"] = "accident"
     if isinstance(error, OSError | MemoryError | ModuleNotFoundError | SystemExit) or _LACK.search(repr(error)):
         cause = "machine"
@@ -226,7 +227,7 @@ def _failure(error: BaseException, in_setup: bool, tree: str) -> Failure:
         isinstance(error, TypeError)
         and _CALL_MISMATCH.search(message)
         and (not frames or re.search(r"\*\*\w*kw", last_own))
-    ) or (filename == _FILENAME and isinstance(error, AttributeError | ImportError | NameError)):
+    ) or (is_ours and isinstance(error, AttributeError | ImportError | NameError)):
         cause = "mismatch"
     elif (
         (explicit and filename.startswith(tree))
