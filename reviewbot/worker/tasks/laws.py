@@ -10,7 +10,7 @@ from reviewbot.protocol.reasons.calling import Calling, NotApplicable
 from reviewbot.protocol.request import Undecided
 from reviewbot.protocol.verdicts import Held, OnBase, Refuted
 from reviewbot.worker.inputs.allowance import Allowance
-from reviewbot.worker.inputs.case import Case, Standing
+from reviewbot.worker.inputs.case import SIGNATURE, Case, Standing
 from reviewbot.worker.inputs.explore import Exploration
 from reviewbot.worker.oracle.judge import Comparison, Oracle
 from reviewbot.worker.oracle.sides import on_peer, variations, way_in
@@ -69,7 +69,7 @@ def as_a_law(oracle: Oracle, exploration: Exploration, request: Compare) -> Held
 def _is_made_up(comparison: Comparison) -> bool:
     """Several arguments, and nothing says what they are. A fault that every call has needs no sound one."""
     case = comparison.case
-    return not case.is_typed and len(case.arguments) > 1 and bool(comparison.left.result)
+    return case.origin == SIGNATURE and not case.is_typed and len(case.arguments) > 1 and bool(comparison.left.result)
 
 
 def _on_base(comparison: Comparison) -> OnBase:
