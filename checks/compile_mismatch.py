@@ -54,6 +54,8 @@ _USES: dict[Compiler, str] = {
     "script": r"\bjit\.(?:script|ignore|export|unused|is_scripting|Final)",
     "fx": r"symbolic_trace\(|\bfx\.wrap\b|\nfrom \S+[._]fx import",
 }
+_NEVER_SCRIPTED = ("NotSupportedError", "UnsupportedNodeError")
+"""Syntax that TorchScript lacks shows that a file's marks are left over."""
 _EXPECTED_TO_FAIL = re.compile(r"skip|xfail|raises|assertRaises")
 
 
@@ -67,10 +69,10 @@ def check_file(subject: Subject) -> Iterator[Probe]:
         for compiler, pattern in _USES.items():
             is_whole = definition.parent is None or definition.name == "forward"
             is_demanded = is_whole and any(_demands(subject.project, path, name, compiler) for path in tests)
-            is_demanded |= compiler == "script" and is_whole and _scripts_its_layers(subject, definition)
+            is_marked = compiler == "script" and is_whole and _scripts_its_layers(subject, definition)
             is_used = any(re.search(pattern, subject.project.text(path)) for path in [subject.path, *tests])
-            if is_demanded or (is_used and definition.qualname in existing):
-                yield _compile(subject, definition, compiler, is_demanded=is_demanded)
+            if is_demanded or is_marked or (is_used and definition.qualname in existing):
+                yield _compile(subject, definition, compiler, is_demanded=is_demanded, is_marked=is_marked)
 
 
 def _scripts_its_layers(subject: Subject, definition: Definition) -> bool:
@@ -91,14 +93,16 @@ def _demands(project: Project, path: str, name: str, compiler: Compiler) -> bool
     return False
 
 
-def _compile(subject: Subject, definition: Definition, compiler: Compiler, *, is_demanded: bool) -> Probe:
+def _compile(
+    subject: Subject, definition: Definition, compiler: Compiler, *, is_demanded: bool, is_marked: bool
+) -> Probe:
     claim = subject.claim(NAME, definition, f"it gives the same under {compiler}")
     verdict = yield from Compare(subject.target(definition), SameWhenCompiled(compiler))
     if not isinstance(verdict, Refuted):
         return claim.settle(verdict)
     if verdict.evidence.on_base == "holds":
         reason = "it did not on base, and the project uses that compiler here"
-    elif is_demanded:
+    elif is_demanded or (is_marked and verdict.evidence.raises not in _NEVER_SCRIPTED):
         reason = "the project's tests or decorators ask for that"
     else:
         return []

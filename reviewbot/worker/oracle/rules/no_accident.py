@@ -28,6 +28,8 @@ from reviewbot.worker.oracle.trial import Failure
 
 _WHATEVER_THE_VALUES = ("TypeError", "AttributeError", "UnboundLocalError", "KeyError", "NotImplementedError")
 _MOST_OTHERS = 24
+_LONG = 1024
+"""A signal that any filter fits in."""
 _NAMES_AXES = re.compile(r"(?:^|_)(?:dims?|ax[ie]s)\d?$")
 _CHANGES_THE_INPUT = re.compile(
     r"(?i)shape|dim|axis|axes|layout|channel|batch|format|size|input|expect|only|requir|must"
@@ -84,7 +86,7 @@ class NoAccidentRule(Rule):
         if not is_allowed or ("NoneType" in failure.message and value != Literal("None")):
             return None  # The option may need a companion.
         if failure.type in _WHATEVER_THE_VALUES and not isinstance(value, Array):
-            return "warning"
+            return "note" if case.is_a_guess_at_old_code and not control.is_typed else "warning"
         if any(isinstance(each, Build) for each in case.arguments.values()):
             return None  # Another object might do, and none can be made.
         if control.root.standing < Standing.ALLOWED and not failure.in_setup and not _is_documented(case):
@@ -247,7 +249,8 @@ def _can_be_avoided(case: Case) -> bool:
             case.sample,
             lambda array: replace(array, shape=(*array.shape[:2], *(size * 8 for size in array.shape[2:])), data=None),
         )
-        others = [*varied(case, Variation.SIZES), case.having(wider)]
+        longer = map_arrays(case.arguments, lambda array: replace(array, shape=(*array.shape[:-1], _LONG), data=None))
+        others = [*varied(case, Variation.SIZES), case.having(wider), case.having(case.sample | longer)]
     others += [
         other
         for other in varied(case, Variation.OPTIONS)
