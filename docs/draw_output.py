@@ -19,7 +19,8 @@ def review(arguments: list[str]) -> str:
     done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
     if not done.stdout:
         sys.exit("the review printed nothing")
-    return f"\x1b[32m$\x1b[0m reviewbot {' '.join(arguments)}\n{done.stdout.rstrip()}"
+    without_footer = done.stdout.rpartition("\n\n")[0]  # It names this machine's interpreter.
+    return f"\x1b[32m$\x1b[0m reviewbot {' '.join(arguments)}\n{without_footer}"
 
 
 def rows(output: str) -> Iterator[str]:

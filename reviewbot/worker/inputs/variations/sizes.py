@@ -13,6 +13,7 @@ from reviewbot.worker.inputs.values import Array, Literal, Sample, arrays_in, ma
 from reviewbot.worker.oracle.shrink import fits
 
 _MOST_ELEMENTS = 200_000
+_WIDTH = re.compile(r"(?:dim|features|channels|hidden_size|normalized_shape)(?:_\d)?$")
 _OPEN_SHAPE = re.compile(r"`\([A-Z](?:, ?[A-Z])*, ?\.\.\.?\)`")
 
 
@@ -60,7 +61,8 @@ def _changes(case: Case, main: Array) -> Iterator[tuple[str, Standing, Sample]]:
     for axis in reversed(range(rank)):
         size, name = main.shape[axis], f"`{named[axis]}`" if named else f"axis {axis}"
         # Nothing shows which axes of a matrix or a box are part of its structure.
-        standing = Standing.EDGE if main.is_structured and axis and not named else Standing.GUESSED
+        is_fixed = (main.is_structured and not named) or _is_a_width(case, size)
+        standing = Standing.EDGE if axis and is_fixed else Standing.GUESSED
         yield f"with a longer {name}", standing, on_axis(case, main, axis, size + 1)
         if size > 1 and axis:
             yield f"with {name} twice as long", standing, on_axis(case, main, axis, size * 2)
@@ -69,6 +71,12 @@ def _changes(case: Case, main: Array) -> Iterator[tuple[str, Standing, Sample]]:
     yield from _ranks(case, main, hint)
     if rank > 1:
         yield "on an empty batch", Standing.UNUSUAL, on_batch(0)
+
+
+def _is_a_width(case: Case, size: int) -> bool:
+    """Whether the object was built for this size. It may still happen to take others."""
+    given = (name for name in case.inputs.settings if size > 1 and case.sample.get(name) == Literal(str(size)))
+    return any(_WIDTH.search(name) for name in given)
 
 
 def with_width(case: Case, main: Array, axis: int, size: int) -> Sample:

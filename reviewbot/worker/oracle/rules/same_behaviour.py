@@ -221,7 +221,8 @@ def _circumstances(failing: Comparison) -> list[str]:
     """An option shows in the call itself, and shrinking may have undone a change of size."""
     case, words = failing.case, []
     while case.control:
-        is_shown = case.option != case.control.option and "training" not in case.varied[-1]
+        is_option = case.option != case.control.option or (case.step and case.step.variation is Variation.OPTIONS)
+        is_shown = is_option and "training" not in case.varied[-1]
         words += [] if is_shown else [case.varied[-1]]
         case = case.control
     return [
