@@ -11,7 +11,7 @@ from pathlib import Path
 # click drops colours unless it writes to a terminal, or is told otherwise.
 IN_COLOUR = "import sys; from reviewbot.cli import cli; cli.main(sys.argv[1:], color=True)"
 COLOURS = {"31": "#ff7b72", "32": "#7ee787", "33": "#e3b341", "34": "#79c0ff", "36": "#56d4dd", "2": "#8b949e"}
-COLUMNS, CHARACTER_WIDTH, LINE_HEIGHT, MARGIN = 100, 7.8, 18, 16
+COLUMNS, CHARACTER_WIDTH, LINE_HEIGHT, MARGIN = 112, 7.8, 18, 16
 
 
 def review(arguments: list[str]) -> str:

@@ -21,8 +21,10 @@ from reviewbot.analysis.shapes.judge import UNKNOWN, Judgement, judge_comment, j
 from reviewbot.analysis.shapes.signs import IN_CODE, IN_COMMENT, IN_DOCSTRING, raw_docstring
 from reviewbot.analysis.shapes.stated import Stated
 from reviewbot.source.python import Definition, Function
+from reviewbot.text.syntax import named_parameters
 
 _RESTS_ON_COMMENTS = "if the comments above it are right, the code gives"
+_TUPLE = re.compile(r"(?i)^\(|tuple|sequence|list|\bsize\b")
 _EVERYTHING = ("argument", "comment")
 
 
@@ -51,6 +53,7 @@ class StaticReview:
             found += stated_in_docstring(definition.doc, node, words)
         if definition.parent and node.name == "forward":
             found += self._in_class_docstring(definition.parent, [p.arg for p in parameters_of(node)])
+        found = [_loosened(one, node) if one.role == "result" else one for one in found]
         once = {(one.role, one.name, one.line if one.place else 0): one for one in reversed(found)}
         return sorted(once.values(), key=lambda one: one.line)
 
@@ -100,6 +103,16 @@ class StaticReview:
                 for name in re.findall(r"\b(\w+)\(", line):
                     found.setdefault(name, []).append(number)
         return found
+
+
+def _loosened(stated: Stated, function: Function) -> Stated:
+    """An axis that is named after a tuple stands for as many axes as that has."""
+    names = {axis.name for shape in stated.shapes for axis in shape.axes}
+    described = (
+        part for p, default in named_parameters(function).items() if p.arg in names for part in (p.annotation, default)
+    )
+    is_tuple = any(_TUPLE.search(ast.unparse(part)) for part in described if part)
+    return replace(stated, firm=False, in_prose=False) if is_tuple else stated
 
 
 def _judge(stated: Stated, evidence: Followed) -> Judgement:
