@@ -12,6 +12,7 @@ from reviewbot.protocol.verdicts import Held, OnBase, Refuted
 from reviewbot.worker.inputs.allowance import Allowance
 from reviewbot.worker.inputs.case import SIGNATURE, Case, Standing
 from reviewbot.worker.inputs.explore import Exploration
+from reviewbot.worker.inputs.values import Array
 from reviewbot.worker.oracle.judge import Comparison, Oracle
 from reviewbot.worker.oracle.sides import on_peer, variations, way_in
 from reviewbot.worker.oracle.tally import Tally, verdict
@@ -60,16 +61,20 @@ def as_a_law(oracle: Oracle, exploration: Exploration, request: Compare) -> Held
         if not usable:
             return Undecided(Calling.ONLY_INTERNAL() if exploration.working else exploration.why_none)
         return Undecided(NotApplicable.NO_CASE())
-    answer = verdict([new], least=1, doubt=_MADE_UP if new.worst and _is_made_up(new.worst) else "")
+    answer = verdict([new], least=1, doubt=_MADE_UP if new.worst and _is_made_up(new.worst, request) else "")
     return (
         replace(answer, evidence=replace(answer.evidence, on_base=on_base)) if isinstance(answer, Refuted) else answer
     )
 
 
-def _is_made_up(comparison: Comparison) -> bool:
+def _is_made_up(comparison: Comparison, request: Compare) -> bool:
     """Several arguments, and nothing says what they are. A fault that every call has needs no sound one."""
     case = comparison.case
-    return case.origin == SIGNATURE and not case.is_typed and len(case.arguments) > 1 and bool(comparison.left.result)
+    if case.origin != SIGNATURE or case.is_typed or len(case.arguments) < 2 or not comparison.left.result:
+        return False
+    plain = (case.inputs.variables[name] for name, value in case.arguments.items() if not isinstance(value, Array))
+    # Arrays that work together are fit to show how a layout or a dtype is handled.
+    return isinstance(request.relation, NoAccident) or not all(hint.kinds or hint.choices for hint in plain)
 
 
 def _on_base(comparison: Comparison) -> OnBase:
