@@ -142,7 +142,7 @@ class Case:
     def is_typed(self) -> bool:
         """An argument whose very type was guessed may be the cause of anything."""
         hints = (self.inputs.variables[name] for name in self.sample)
-        return self.root.standing == Standing.SHOWN or all(hint.kinds or hint.choices for hint in hints)
+        return self.root.standing == Standing.SHOWN or all(hint.is_typed for hint in hints)
 
     @property
     def is_a_guess_at_old_code(self) -> bool:

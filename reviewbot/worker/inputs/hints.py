@@ -102,6 +102,14 @@ class Hint:
     typed: tuple[Value, ...] = ()
     """For the kind `typed`: values of an annotation that no other kind describes."""
 
+    @property
+    def is_typed(self) -> bool:
+        return bool(self.kinds or self.choices)
+
+    def axes(self, rank: int) -> tuple[str, ...]:
+        """Those of its documented shape that has just so many, if there is one."""
+        return next((dims for dims in self.shapes if len(dims) == rank and "*" not in dims), ())
+
     def unconstrained(self) -> Hint:
         """Without what prose suggested, which may have been misread."""
         return self if self.insisted else replace(self, like_main=False, ranks=(), shapes=(), fill=None, dtype=None)

@@ -74,7 +74,7 @@ def _is_made_up(comparison: Comparison, request: Compare) -> bool:
         return False
     plain = (case.inputs.variables[name] for name, value in case.arguments.items() if not isinstance(value, Array))
     # Arrays that work together are fit to show how a layout or a dtype is handled.
-    return isinstance(request.relation, NoAccident) or not all(hint.kinds or hint.choices for hint in plain)
+    return isinstance(request.relation, NoAccident) or not all(hint.is_typed for hint in plain)
 
 
 def _on_base(comparison: Comparison) -> OnBase:

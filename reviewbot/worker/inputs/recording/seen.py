@@ -72,10 +72,12 @@ class SeenCall:
 
     def passed_keywords(self, callee: Any) -> dict[str, Any]:
         """Without those that a frame holds only because they have a default."""
+        if not self.has_defaults:
+            return self.keywords
         defaults = {}
         with contextlib.suppress(TypeError, ValueError):
             declared = inspect.signature(callee.__init__ if inspect.isclass(callee) else callee).parameters
-            defaults = {name: parameter.default for name, parameter in declared.items() if self.has_defaults}
+            defaults = {name: parameter.default for name, parameter in declared.items()}
         return {name: v for name, v in self.keywords.items() if name not in defaults or v is not defaults[name]}
 
     @property

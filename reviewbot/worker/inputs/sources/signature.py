@@ -136,6 +136,6 @@ def _standing(case: Case) -> Standing:
         is_documented = not isinstance(value, Array) or (hint.shapes and fits(value.shape, hint))
         if isinstance(value, Array) and (hint.shapes or hint.ranks) and not fits(value.shape, hint):
             return Standing.EDGE
-        if not is_documented or (hint.limited and not hint.fill) or not (hint.kinds or hint.choices):
+        if not is_documented or (hint.limited and not hint.fill) or not hint.is_typed:
             standing = Standing.GUESSED
     return standing

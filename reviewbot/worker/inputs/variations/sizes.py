@@ -34,7 +34,7 @@ def told_apart(case: Case) -> Case | None:
     changed, main = case, case.sample.get(name)
     if not isinstance(main, Array) or main.is_structured:
         return None
-    named = next((d for d in case.inputs.variables[name].shapes if len(d) == len(main.shape) and "*" not in d), ())
+    named = case.inputs.variables[name].axes(len(main.shape))
     for axis, dim in enumerate(named):
         main = changed.sample[name]
         assert isinstance(main, Array)
@@ -48,8 +48,8 @@ def told_apart(case: Case) -> Case | None:
 
 def _changes(case: Case, main: Array) -> Iterator[tuple[str, Standing, Sample]]:
     rank, batch = len(main.shape), main.shape[0]
-    hint = next((case.inputs.variables[name] for name, value in case.sample.items() if value is main), Hint())
-    named = next((dims for dims in hint.shapes if len(dims) == rank and "*" not in dims), None)
+    hint = _hint_of(case, main)
+    named = hint.axes(rank)
     on_batch = partial(on_axis, case, main, 0)
     if rank > 1:
         standing = Standing.ALLOWED if named else Standing.GUESSED
@@ -97,15 +97,13 @@ def on_axis(case: Case, main: Array, axis: int, size: int) -> Sample:
         index = next((index for index in [*ends[: 1 if old == 1 or axis == 0 else 2], *only] if index in places), None)
         return array if index is None else resized(array, (*array.shape[:index], size, *array.shape[index + 1 :]))
 
-    own = next((_name_of_axis(case, name, axis) for name, value in case.sample.items() if value is main), "")
-    apart = {name: case.sample[name] for name in case.sample if own and _lacks_axis(case, name, own)}
+    named = _hint_of(case, main).axes(len(main.shape))
+    apart = {name: case.sample[name] for name in case.sample if named and _lacks_axis(case, name, named[axis])}
     return map_arrays(case.sample, changed) | apart
 
 
-def _name_of_axis(case: Case, name: str, axis: int) -> str:
-    rank = len(getattr(case.sample[name], "shape", ()))
-    shapes = case.inputs.variables[name].shapes
-    return next((dims[axis] for dims in shapes if len(dims) == rank > axis and "*" not in dims), "")
+def _hint_of(case: Case, array: Array) -> Hint:
+    return next((case.inputs.variables[name] for name, value in case.sample.items() if value is array), Hint())
 
 
 def _lacks_axis(case: Case, name: str, dim: str) -> bool:
