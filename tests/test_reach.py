@@ -88,7 +88,10 @@ def test_a_test_that_goes_wrong_costs_only_itself(repo, listener):
     report = repo.check("--select", "regression")
 
     assert [finding["kind"] for finding in report["findings"]] == ["values"], report["claims"]
-    assert report["claims"][0]["reason"] == "on a call from tests/test_codec.py::test_works"
+    assert report["claims"][0]["reason"] == (
+        "`decode({'levels': [1.0, 2.0, 4.0], 'gain': 3.0})` gives other values, by up to 2: "
+        "[4, 7, 13], now [2, 5, 11], on a call from tests/test_codec.py::test_works"
+    )
     with pytest.raises(BlockingIOError):
         listener.accept()
 

@@ -14,7 +14,6 @@ def change(repo, base, head):
     repo.commit(head)
 
 
-@pytest.mark.slow
 def test_a_large_change_gets_fewer_calls_for_each_function_and_still_shows_its_fault(repo):
     def module(last):
         flags = ", ".join(f"{name}=False" for name in "abcdefghij")
@@ -34,6 +33,7 @@ def test_a_large_change_gets_fewer_calls_for_each_function_and_still_shows_its_f
     assert calls("100") < calls("600")
 
 
+@pytest.mark.slow
 def test_the_budget_cannot_fall_between_head_and_base(repo):
     def module(one):
         slow = shown("time.sleep(600) or one()", name="slow")
