@@ -172,7 +172,9 @@ def _naming(project: Project, named: _Caller, paths: Collection[str]) -> Iterato
                     if isinstance(node, ast.ClassDef)
                     else [node]
                 )
-                if any(last_name(each) == name for part in parts for each in ast.walk(part)):
+                nodes = [each for part in parts for each in ast.walk(part)]
+                types = {n for a in nodes if isinstance(a, ast.arg) and a.annotation for n in ast.walk(a.annotation)}
+                if any(last_name(each) == name and each not in types for each in nodes):
                     yield _Caller(path, definition, named.distance + 1)
 
 

@@ -17,11 +17,12 @@ from reviewbot.protocol.request import Span, Target
 from reviewbot.worker.inputs.allowance import Allowance
 from reviewbot.worker.inputs.callee import Callee
 from reviewbot.worker.inputs.case import Case, Standing
-from reviewbot.worker.inputs.recording.record import Record
-from reviewbot.worker.inputs.small import made_small
+from reviewbot.worker.inputs.recording.record import Record, Recording
+from reviewbot.worker.inputs.small import MANY_WEIGHTS, kept_small, made_small
 from reviewbot.worker.inputs.sources import callers, examples, signature, tests
 from reviewbot.worker.inputs.sources.recorded import case_of
 from reviewbot.worker.inputs.variations import sizes, varied
+from reviewbot.worker.libraries import weights_of
 from reviewbot.worker.oracle.compare import Atom, is_all_nan
 from reviewbot.worker.oracle.gradients import differentiated
 from reviewbot.worker.oracle.sides import Program
@@ -149,11 +150,11 @@ class _Explorer:
 
     def _callers_to_guess(self) -> Iterator[Target]:
         """Any while nothing reaches it. Of a helper also those that no case goes through: they may not be updated."""
-        tried = 0
+        tried, is_helper = 0, self._leads.has_changed_callers and (self._is_private() or not self._callee.api.owner)
         for caller in self._leads.callers:
             called = {case.inputs.api.name for case in self._found.working if case.inputs.api}
             called |= {api.name for case in self._found.working for api, _ in case.inputs.constructors}
-            is_neighbour = self._leads.has_changed_callers and caller.module == self._namespace.target.module
+            is_neighbour = is_helper and caller.module == self._namespace.target.module
             is_wanted = (
                 not self._found.working or self._found.unreached(self._leads.changed) == list(self._leads.changed) != []
             )
@@ -165,20 +166,12 @@ class _Explorer:
 
     def _take(self, record: Record) -> None:
         self._found.record.extend(record)
-        recordings = sorted(
-            record.calls, key=lambda each: (not each.reaches, each.weights > _TOO_LARGE, not each.reference)
-        )
+        recordings = sorted(record.calls, key=_promise)
         seeds: list[Tried] = []
         for recording in recordings[:_MOST_RECORDINGS]:
-            is_needless = recording.weights > _TOO_LARGE or not recording.reaches
-            if self._allowance.is_spent() or (
-                is_needless and any(seed.is_good and not seed.case.inputs.is_internal for seed in seeds)
-            ):
+            if self._allowance.is_spent():
                 break
-            if (
-                recording.weights > _TOO_LARGE
-                and sum(each.is_heavy for each in [*self._found.tried, *seeds]) >= _MOST_HEAVY
-            ):
+            if self._is_needless(recording, seeds):
                 continue
             standing = Standing.GUESSED if recording.is_guessed else Standing.SHOWN
             case = case_of(recording, self._namespace, self._callee.library, standing)
@@ -188,29 +181,42 @@ class _Explorer:
             ):
                 break
             if case:
-                seed = self._completed(self._small(case, recording.weights))
+                seed = self._completed(self._small(kept_small(case), recording))
                 is_meant = recording.may_be_refused and seed.failure and seed.failure.cause == "refusal"
                 seeds.append(replace(seed, case=replace(seed.case, standing=Standing.EDGE)) if is_meant else seed)
         self._grow([seed for seed in seeds if self._keep(seed)])
 
-    def _small(self, case: Case, weights: int) -> Tried:
-        bench = self._namespace.bench
+    def _is_needless(self, recording: Recording, seeds: list[Tried]) -> bool:
+        if recording.weights <= _TOO_LARGE:
+            return not recording.reaches and any(map(_is_public, seeds))
+        known = [*self._found.tried, *seeds]
+        if not recording.reaches:  # It would only give an object.
+            return any(each.case.inputs.owner and not (each.failure or each.is_heavy) for each in known)
+        has_more = bool(self._found.unreached(self._leads.changed)) and _has_arguments(recording)
+        is_served = any(map(_is_public, seeds if has_more else known))
+        return is_served or sum(each.is_heavy for each in known) >= _MOST_HEAVY
+
+    def _small(self, case: Case, recording: Recording) -> Tried:
+        bench, weights = self._namespace.bench, recording.weights
         if bench.reach.kernels and case.size + weights > _LARGE // 10:
             with bench.dry():
                 case, weights = made_small(case, lambda smaller: not self._try(smaller).failure), 0
-        tried = replace(self._try(case), weights=weights)
-        if case.size + weights <= _LARGE or tried.failure:
+        # Of a model that takes seconds to build, the first smaller one that works sets the standard.
+        tried = None if weights > _TOO_LARGE else replace(self._try(case), weights=weights)
+        if tried and (case.size + weights <= _LARGE or tried.failure):
             return tried
 
         def runs_alike(smaller: Case) -> bool:
-            return (
-                not self._allowance.is_spent()
-                and not (again := self._try(smaller)).failure
-                and again.lines == tried.lines
-            )
+            nonlocal tried
+            if self._allowance.is_spent() or (again := self._try(smaller)).failure:
+                return False
+            tried = tried or (again if again.lines or not recording.reaches else None)
+            return tried is not None and again.lines == tried.lines
 
-        smaller = made_small(case, runs_alike) if weights <= 4 * _TOO_LARGE else case
-        return tried if smaller is case else replace(tried, case=smaller, weights=0)
+        smaller = made_small(case, runs_alike, recording.depths if weights > MANY_WEIGHTS else None)
+        if smaller is not case:
+            weights = weights_of(smaller.trial.value_of(smaller.inputs.receiver)) if weights > _TOO_LARGE else 0
+        return replace(tried or self._try(case), case=smaller, weights=weights)
 
     def _guess(self) -> None:
         if [parameter.name for parameter in self._callee.api.forms[0][:1]] == ["ctx"]:
@@ -226,7 +232,8 @@ class _Explorer:
     def _use_shown_objects(self) -> None:
         """The project builds the object, but never calls this method."""
         holder = self._namespace.holder()
-        owned = (t.case for t in self._found.tried if not t.failure and t.case.inputs.owner and not t.case.varied)
+        light_last = sorted(self._found.tried, key=lambda each: not each.is_heavy)
+        owned = (t.case for t in light_last if not t.failure and t.case.inputs.owner and not t.case.varied)
         for case in [
             case for case in owned if inspect.isclass(holder) and issubclass(case.inputs.owner or object, holder)
         ][-2:]:
@@ -358,6 +365,21 @@ class _Explorer:
                 range(self._leads.span[0], self._leads.span[1] + 1)
             )  # It is scripted or cached, and has no frame.
         return Tried(case, failure, frozenset(lines), gives_nan=is_all_nan(run.result))
+
+
+def _promise(recording: Recording) -> tuple[object, ...]:
+    """A large model can be made small only through its arguments, and is of most use if it is also called."""
+    is_heavy = recording.weights > _TOO_LARGE
+    handles = (not _has_arguments(recording), len(recording.steps) == 1) if is_heavy else ()
+    return not recording.reaches, is_heavy, handles, not recording.reference
+
+
+def _has_arguments(recording: Recording) -> bool:
+    return bool(recording.steps[0].positional or recording.steps[0].keywords)
+
+
+def _is_public(tried: Tried) -> bool:
+    return tried.is_good and not tried.case.inputs.is_internal
 
 
 def _rank(case: Case) -> int:

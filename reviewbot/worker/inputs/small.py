@@ -3,26 +3,88 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from typing import Any
 
 from reviewbot.worker.inputs.case import Case
+from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.likeness import resized
-from reviewbot.worker.inputs.values import Array, Literal, Value
+from reviewbot.worker.inputs.values import Array, Literal, Sample, Value
+from reviewbot.worker.libraries import depths_of
 
-_LARGE = 24
+MANY_WEIGHTS = 200_000
+"""Each trial builds its model, which from here on takes longer than the call."""
+_DEEP, _LARGE, _WIDE = 12, 24, 256
 _SMALLEST = 4
 _MOST_TRIES = 24
 _NUMBER = re.compile(r"(?<![\w.'\"])\d+(?![\w.'\"])")
 
 
-def made_small(case: Case, runs_alike: Callable[[Case], bool]) -> Case:
+def made_small(case: Case, runs_alike: Callable[[Case], bool], depths: Collection[int] | None = None) -> Case:
+    """`depths` are the lengths of the stacks of layers in a large model, whose sizes may also be defaults."""
+    full = case if depths is None else _with_default_sizes(case)
+    small = made_shallow(full, runs_alike, depths or ())
     tried: set[tuple[int, int]] = set()
-    while len(tried) < _MOST_TRIES and (step := next((each for each in _steps(case) if each not in tried), None)):
+    while len(tried) < _MOST_TRIES and (step := next((each for each in _steps(small) if each not in tried), None)):
         tried.add(step)
-        smaller = case.having({name: _scaled(value, *step) for name, value in case.sample.items()})
-        case = smaller if runs_alike(smaller) else case
+        smaller = small.having({name: _scaled(value, *step) for name, value in small.sample.items()})
+        small = smaller if runs_alike(smaller) else small
+    return _insisting(case, {name: value for name, value in small.sample.items() if value != full.sample[name]})
+
+
+def made_narrow(case: Case, model: object, works: Callable[[Case], bool]) -> Case:
+    """For a model that was built with its defaults, and of whose input nothing is known yet."""
+    full = _with_default_sizes(case)
+    sizes = {name: _numbers(full, name) for name in full.sample.keys() - case.sample.keys()}
+    wide = {name: each[0] for name, each in sizes.items() if len(each) == 1 and each[0] >= _WIDE and each[0] % 32 == 0}
+    narrow = full.having({**full.sample, **{name: Literal(str(size // 32)) for name, size in wide.items()}})
+    small = made_shallow(narrow, works, depths_of(model))
+    return _insisting(case, {name: value for name, value in small.sample.items() if value != full.sample[name]})
+
+
+def kept_small(case: Case) -> Case:
+    """A test builds a toy of a model whose defaults are those of a real one."""
+    settings = [name for name in case.inputs.settings if case.inputs.module and name in case.inputs.optional]
+    defaults = case.having({name: Literal(case.inputs.variables[name].default or "") for name in settings})
+    sizes = ((name, _numbers(case, name), _numbers(defaults, name)) for name in settings)
+    toys = (name for name, given, usual in sizes if given and usual and max(usual) >= max(_DEEP, 2 * max(given)))
+    return _insisting(case, {name: case.sample[name] for name in toys})
+
+
+def made_shallow(case: Case, runs_alike: Callable[[Case], bool], depths: Collection[int]) -> Case:
+    """A setting that equals the length of a stack of layers is likely to give it."""
+    fewer: Sample = {}
+    for name in case.inputs.settings:
+        numbers = _numbers(case, name)
+        if numbers and max(numbers) > (_SMALLEST - 1 if len(numbers) == 1 else 1) and {*numbers} <= {1, *depths}:
+            fewer[name] = Literal(_NUMBER.sub("2" if len(numbers) == 1 else "1", case.sample[name].source("cpu")))
+    if fewer and runs_alike(shallow := case.having({**case.sample, **fewer})):
+        return shallow
+    for name in fewer if len(fewer) > 1 else ():
+        case = shallow if runs_alike(shallow := case.having({**case.sample, name: fewer[name]})) else case
     return case
+
+
+def _with_default_sizes(case: Case) -> Case:
+    left_out = (name for name in case.inputs.settings if name in case.inputs.optional and name not in case.sample)
+    full = case.having({**case.sample, **{n: Literal(case.inputs.variables[n].default or "") for n in left_out}})
+    return case.having({name: v for name, v in full.sample.items() if name in case.sample or _numbers(full, name)})
+
+
+def _numbers(case: Case, name: str) -> list[int]:
+    """Those of a setting that is a whole number, or a sequence of them."""
+    value = case.sample.get(name)
+    plain = literal_or_none(value.code) if isinstance(value, Literal) else None
+    numbers: list[Any] = list(plain) if isinstance(plain, list | tuple) else [plain]
+    return numbers if all(type(number) is int for number in numbers) else []
+
+
+def _insisting(case: Case, smaller: Sample) -> Case:
+    """Without these arguments it would be large again."""
+    inputs = case.inputs.copy()
+    inputs.optional -= smaller.keys() & inputs.settings
+    return replace(case, inputs=inputs, sample={**case.sample, **smaller}) if smaller else case
 
 
 def _steps(case: Case) -> Iterator[tuple[int, int]]:

@@ -53,6 +53,14 @@ def weights_of(value: Any) -> int:
     return 0
 
 
+def depths_of(value: Any) -> frozenset[int]:
+    """The lengths of a module's stacks of layers."""
+    with contextlib.suppress(Exception):
+        stacks = LIBRARIES["torch"].module.nn.ModuleList | LIBRARIES["torch"].module.nn.Sequential
+        return frozenset(len(layer) for layer in value.modules() if isinstance(layer, stacks))
+    return frozenset()
+
+
 def seed_everything(seed: int) -> None:
     random.seed(seed)
     for library in loaded():

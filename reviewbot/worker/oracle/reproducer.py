@@ -91,7 +91,8 @@ def assertion_of_left(found: Difference, name: str) -> str:
     """Statements that fail unless `name` holds the left result, which is written out: its revision is not at hand."""
     left, actual = found.left, found.path.format(name)
     if isinstance(left, Atom):
-        return f"assert repr({actual}) == {left.text!r}, {actual}"
+        ordered = f"sorted({actual}, key=repr)" if left.text[:1] == "[" else actual  # It was a set.
+        return f"assert repr({ordered}) == {left.text!r}, {actual}"
     if isinstance(left, Group):
         keys = ", ".join(key[3:-1] for key in left.children)
         if left.kind == "mapping":

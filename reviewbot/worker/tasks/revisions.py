@@ -32,11 +32,12 @@ def across_revisions(oracle: Oracle, exploration: Exploration) -> Held | Refuted
         each for each in exploration.tried if each.lines or (each.failure and each.case.standing >= Standing.GUESSED)
     ]
     same: list[Tried] = []
-    moved = _changed_checkpoint(oracle, exploration.working)
+    light = [each.case for each in exploration.tried if each.is_good and not each.is_heavy]
+    moved = _changed_checkpoint(oracle, light or exploration.working)
     if moved:
         tally.add(moved)
-    for tried in sorted(candidates, key=lambda each: -each.case.standing):
-        if tally.has_error or time.monotonic() > deadline:
+    for tried in sorted(candidates, key=lambda each: (each.is_heavy, -each.case.standing)):
+        if tally.has_error or time.monotonic() > deadline or (tried.is_heavy and tally.worst):
             break
         comparison = oracle.compare(tried.case, to_beat=tally.worst)
         # Weights are fixed by their names, so with other names the values tell nothing.

@@ -67,11 +67,12 @@ class Recording:
     reaches: bool = True
     """The definition ran in one of the steps."""
     is_internal: bool = False
+    weights: int = 0
+    depths: frozenset[int] = frozenset()
     is_guessed: bool = False
     """The outermost call was made from a signature."""
     may_be_refused: bool = False
     """Its test expects an exception."""
-    weights: int = 0
     reference: ComparedWith | None = None
 
 

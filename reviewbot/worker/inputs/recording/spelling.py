@@ -21,7 +21,7 @@ from reviewbot.worker.inputs.recording.instrument import OWN_SOURCES
 from reviewbot.worker.inputs.recording.record import RecordedCall, Recording
 from reviewbot.worker.inputs.recording.seen import INSTRUMENTED, MOST_ELEMENTS, Life, Lives, SeenCall, is_object
 from reviewbot.worker.inputs.values import Build, Entries, Items, Literal, Value, arrays_in
-from reviewbot.worker.libraries import is_module, library_of, weights_of
+from reviewbot.worker.libraries import depths_of, is_module, library_of, weights_of
 
 _DEEPEST = 8
 _MOST_ITEMS = 300
@@ -58,13 +58,13 @@ class Speller:
                     steps.append(self._call(call, getattr(subject, method, None)))
             owner = self._named(type(subject)) if is_object(subject) and type(subject).__module__ != "builtins" else ""
             training = bool(getattr(subject, "training", True)) if is_module(subject) else None
-            weights = weights_of(subject)
+            weights, depths = weights_of(subject), depths_of(subject)
         except Unspeakable:
             raise
         except Exception:
             raise Unspeakable(life.callee) from None
         prelude = self.prelude()
-        return Recording(callee, tuple(steps), origin, prelude, owner, training, reaches, is_internal, weights=weights)
+        return Recording(callee, tuple(steps), origin, prelude, owner, training, reaches, is_internal, weights, depths)
 
     def prelude(self) -> tuple[str, ...]:
         return tuple(self._namespace.prelude())

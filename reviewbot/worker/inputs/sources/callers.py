@@ -12,6 +12,7 @@ from typing import Any
 
 from reviewbot.protocol.reasons.calling import Calling
 from reviewbot.protocol.request import Target
+from reviewbot.worker.inputs.allowance import Allowance
 from reviewbot.worker.inputs.case import Case
 from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.recording.apart import attempt, recorded_apart
@@ -24,6 +25,7 @@ from reviewbot.worker.process.tracing import lines_run
 
 _SECONDS = 60
 _BUILDING_SECONDS = 10
+_GUESSING_SECONDS = 6
 _MOST_SHAPES = 6
 _MOST_CASES = 3
 
@@ -42,10 +44,12 @@ def _record(namespace: Namespace, caller: Target) -> Record:
     if not callee.api.owner and all(p.default is not None or p.stars for p in callee.api.forms[0]):
         record = _through_factory(namespace, callee.api.value, origin)
     else:
-        record = Record()
-        cases = signature.cases(callee, lambda case: not case.trial.run(case.code).failure)
+        record, allowance = Record(), Allowance(_GUESSING_SECONDS)
+        cases = signature.cases(callee, lambda case: not (allowance.is_spent() or case.trial.run(case.code).failure))
         # It may be the change that keeps it from working.
-        cases = cases or signature.cases(callee, partial(_fails_after, namespace))
+        cases = cases or signature.cases(
+            callee, lambda case: not allowance.is_spent() and _fails_after(namespace, case)
+        )
         for case in sorted(cases, key=lambda case: (-case.standing, -len({s for a in case.arrays for s in a.shape})))[
             :_MOST_CASES
         ]:
@@ -58,8 +62,10 @@ def _record(namespace: Namespace, caller: Target) -> Record:
     return record
 
 
-def _fails_after(namespace: Namespace, case: Case) -> bool:
+def _fails_after(namespace: Namespace, allowance: Allowance, case: Case) -> bool:
     """Whether the call gets through the definition, and has an accident later."""
+    if allowance.is_spent():
+        return False
     leads = namespace.target.leads
     with lines_run(os.path.join(namespace.session.settings.tree, leads.path), leads.span) as lines:
         failure = case.trial.run(case.code).failure

@@ -11,11 +11,12 @@ from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.inputs.callee import Callee
 from reviewbot.worker.inputs.calls import Inputs
 from reviewbot.worker.inputs.case import Case, Standing
-from reviewbot.worker.inputs.hints import Hint, literal_or_none
+from reviewbot.worker.inputs.hints import Hint
 from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.sampler import Sampler
+from reviewbot.worker.inputs.small import MANY_WEIGHTS, made_narrow
 from reviewbot.worker.inputs.sources.objects import continued, method_of, with_receiver
-from reviewbot.worker.inputs.values import Array, Literal, Sample, in_default_float
+from reviewbot.worker.inputs.values import Array, Sample, in_default_float
 from reviewbot.worker.inputs.variations import options
 from reviewbot.worker.libraries import library_of_class, weights_of
 from reviewbot.worker.oracle.shrink import fits
@@ -24,7 +25,6 @@ Works = Callable[[Case], bool]
 CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
 _WANTED, _TRIES, _SECONDS = 10, 240, 2
 _MOST_OBJECTS = 3
-_WIDE, _MANY_WEIGHTS = 256, 200_000
 _WIDTHS = ("24", "16", "8", "48")
 """Layers split their width among heads and groups."""
 
@@ -37,7 +37,7 @@ def cases(callee: Callee, works: Works) -> list[Case]:
         return _drawn(callee, api, callee.spelt, works, _WANTED)
     for cls in _concrete(owner):
         built = objects(callee, cls, works)
-        for case in [*filter(None, map(_narrowed, built[:1])), *built]:
+        for case in [*(_narrowed(built[0], works) if built else ()), *built]:
             if found := using(case, api, works):
                 return found
         if built and (api.name in CONSTRUCTORS or owner is api.value):
@@ -49,16 +49,10 @@ def objects(callee: Callee, cls: type, works: Works) -> list[Case]:
     return _drawn(callee, Api.of(cls, cls.__name__), callee.namespace.spell(cls), works, _MOST_OBJECTS, cls)
 
 
-def _narrowed(case: Case) -> Case | None:
-    """A module whose defaults are those of a real model takes a second to build, and each trial builds it."""
-    inputs = case.inputs.copy()
-    defaults = {name: literal_or_none(inputs.variables[name].default) for name in inputs.optional - {*case.sample}}
-    wide = {name: size for name, size in defaults.items() if type(size) is int and size >= _WIDE and size % 32 == 0}
-    if not wide or weights_of(case.trial.value_of(inputs.receiver)) < _MANY_WEIGHTS:
-        return None
-    inputs.optional -= wide.keys()
-    narrow = {name: Literal(str(wide[name] // 32)) for name in sorted(wide)}
-    return replace(case, inputs=inputs, sample={**case.sample, **narrow})
+def _narrowed(case: Case, works: Works) -> list[Case]:
+    model = case.trial.value_of(case.inputs.receiver) if case.inputs.module else None
+    narrow = made_narrow(case, model, works) if weights_of(model) > MANY_WEIGHTS else case
+    return [narrow] * (narrow is not case)
 
 
 def using(case: Case, api: Api, works: Works) -> list[Case]:

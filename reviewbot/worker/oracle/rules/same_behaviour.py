@@ -12,9 +12,20 @@ from reviewbot.protocol.reasons.calling import Comparing
 from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.case import SIGNATURE, Standing
 from reviewbot.worker.inputs.explore import Exploration
+from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.values import Array, elements_of
 from reviewbot.worker.inputs.variations.sizes import with_rank
-from reviewbot.worker.oracle.compare import Atom, Difference, describe, difference, is_finite, is_informative, where
+from reviewbot.worker.oracle.compare import (
+    Atom,
+    Difference,
+    Group,
+    Snapshot,
+    describe,
+    difference,
+    is_finite,
+    is_informative,
+    where,
+)
 from reviewbot.worker.oracle.edges import edge_of
 from reviewbot.worker.oracle.judge import AT_EXTREMES, Comparison, Rule
 from reviewbot.worker.oracle.reproducer import assertion_of_left, script
@@ -173,7 +184,7 @@ class SameBehaviourRule(Rule):
         if found:
             before, after = (describe(side, found.kind, found.index) for side in (found.left, found.right))
             ending = assertion_of_left(found, failing.variable or "result")
-            message = f"{call} gives {_what_differs(failing, found)}: {before}, now {after}"
+            message = f"{call} gives {_what_differs(failing, found)}: {_members(found) or f'{before}, now {after}'}"
         elif kind == "checkpoint" and failing.failure and error == "AssertionError" and not failing.frames:
             message = f"the `state_dict` of {call} no longer has {_short(failing.failure.message)}"
         elif kind == "now-works":
@@ -206,9 +217,25 @@ def _what_differs(failing: Comparison, found: Difference) -> str:
     if failing.kind == "gradient" and found.kind == "values":
         return f"another gradient for `{found.path[4:-2]}`"
     is_whole = found.path == "{}" and not failing.variable
-    return (
-        _NOUNS[found.kind] + f" in `{found.path.format(failing.variable or 'result')}`" * (not is_whole) + where(found)
-    )
+    is_plain = all(isinstance(side, Atom) and side.text != "None" for side in (found.left, found.right))
+    noun = "another value" if is_plain else _NOUNS[found.kind]
+    return noun + f" in `{found.path.format(failing.variable or 'result')}`" * (not is_whole) + where(found)
+
+
+def _members(found: Difference) -> str:
+    """What a set or a mapping has gained and lost."""
+    before, after = _members_of(found.left), _members_of(found.right)
+    if before is None or after is None:
+        return ""
+    changes = (("now with", after - before), ("now without", before - after))
+    return "; ".join(f"{words} {_short(', '.join(sorted(members)))}" for words, members in changes if members)
+
+
+def _members_of(result: Snapshot) -> set[str] | None:
+    if isinstance(result, Group) and result.kind == "mapping":
+        return {key[3:-1] for key in result.children}
+    items = literal_or_none(result.text) if isinstance(result, Atom) else None
+    return set(map(repr, items)) if isinstance(items, list) else None
 
 
 def _loses_its_numbers(raw: Comparison) -> bool:
