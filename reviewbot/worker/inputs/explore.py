@@ -18,7 +18,7 @@ from reviewbot.worker.inputs.allowance import Allowance
 from reviewbot.worker.inputs.callee import Callee
 from reviewbot.worker.inputs.case import Case, Standing
 from reviewbot.worker.inputs.recording.record import Record, Recording
-from reviewbot.worker.inputs.small import MANY_WEIGHTS, kept_small, made_small
+from reviewbot.worker.inputs.small import MANY_WEIGHTS, hollow_model, kept_small, made_small
 from reviewbot.worker.inputs.sources import callers, examples, signature, tests
 from reviewbot.worker.inputs.sources.recorded import case_of
 from reviewbot.worker.inputs.variations import sizes, varied
@@ -121,8 +121,9 @@ class _Explorer:
         found, namespace, leads = self._found, self._namespace, self._leads
         self._take(tests.record_given(namespace))
         self._take(examples.record_around(namespace))
+        far = [path for path in leads.tests if leads.haste > 1 and not tests.names_it(namespace, path)]
         for path in leads.tests:
-            if self._needs_more() and time.monotonic() < self._deadline:
+            if path not in far and self._needs_more() and time.monotonic() < self._deadline:
                 self._take(tests.record(namespace, path))
         if not found.working:
             self._use_shown_objects()
@@ -131,6 +132,9 @@ class _Explorer:
         for caller in self._callers_to_guess():
             if time.monotonic() < self._deadline:
                 self._take(callers.record(namespace, caller))
+        for path in far:
+            if self._misses_the_change() and time.monotonic() < self._deadline:
+                self._take(tests.record(namespace, path))
         if not found.working and self._is_private():
             self._guess()
         return found
@@ -148,6 +152,10 @@ class _Explorer:
         wanted = self._leads.statements if self._leads.haste == 1 else self._leads.changed
         return bool(self._found.unreached(wanted)) or not (is_used or self._callee.api.is_property)
 
+    def _misses_the_change(self) -> bool:
+        changed = list(self._leads.changed)
+        return not self._found.working or self._found.unreached(changed) == changed != []
+
     def _callers_to_guess(self) -> Iterator[Target]:
         """Any while nothing reaches it. Of a helper also those that no case goes through: they may not be updated."""
         tried, is_helper = 0, self._leads.has_changed_callers and (self._is_private() or not self._callee.api.owner)
@@ -155,11 +163,8 @@ class _Explorer:
             called = {case.inputs.api.name for case in self._found.working if case.inputs.api}
             called |= {api.name for case in self._found.working for api, _ in case.inputs.constructors}
             is_neighbour = is_helper and caller.module == self._namespace.target.module
-            is_wanted = (
-                not self._found.working or self._found.unreached(self._leads.changed) == list(self._leads.changed) != []
-            )
             if tried < _MOST_CALLERS and (
-                is_wanted or (is_neighbour and called.isdisjoint(caller.qualname.split(".")))
+                self._misses_the_change() or (is_neighbour and called.isdisjoint(caller.qualname.split(".")))
             ):
                 tried += 1
                 yield caller
@@ -215,19 +220,16 @@ class _Explorer:
 
         smaller = made_small(case, runs_alike, recording.depths if weights > MANY_WEIGHTS else None)
         if smaller is not case:
-            weights = weights_of(smaller.trial.value_of(smaller.inputs.receiver)) if weights > _TOO_LARGE else 0
+            weights = weights_of(hollow_model(smaller)) if weights > _TOO_LARGE else 0
         return replace(tried or self._try(case), case=smaller, weights=weights)
 
     def _guess(self) -> None:
         if [parameter.name for parameter in self._callee.api.forms[0][:1]] == ["ctx"]:
             return  # Only autograd can call the passes of a custom function.
-        self._grow(
-            [
-                seed
-                for case in signature.cases(self._callee, self._works)
-                if self._keep(seed := self._completed(self._try(case)))
-            ]
-        )
+        cases = signature.cases(self._callee, self._works)
+        weights = weights_of(hollow_model(cases[0])) if cases and cases[0].inputs.module else 0
+        tried = (replace(self._try(case), weights=weights) for case in cases[: 1 if weights > _TOO_LARGE else None])
+        self._grow([seed for each in tried if self._keep(seed := self._completed(each))])
 
     def _use_shown_objects(self) -> None:
         """The project builds the object, but never calls this method."""

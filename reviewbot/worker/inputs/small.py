@@ -11,10 +11,11 @@ from reviewbot.worker.inputs.case import Case
 from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.likeness import resized
 from reviewbot.worker.inputs.values import Array, Literal, Sample, Value
-from reviewbot.worker.libraries import depths_of
+from reviewbot.worker.libraries import LIBRARIES, depths_of, weights_of
 
 MANY_WEIGHTS = 200_000
 """Each trial builds its model, which from here on takes longer than the call."""
+IMAGE_SIZE = r"(input|img|image)_size"
 _DEEP, _LARGE, _WIDE = 12, 24, 256
 _SMALLEST = 4
 _MOST_TRIES = 24
@@ -33,14 +34,43 @@ def made_small(case: Case, runs_alike: Callable[[Case], bool], depths: Collectio
     return _insisting(case, {name: value for name, value in small.sample.items() if value != full.sample[name]})
 
 
-def made_narrow(case: Case, model: object, works: Callable[[Case], bool]) -> Case:
-    """For a model that was built with its defaults, and of whose input nothing is known yet."""
-    full = _with_default_sizes(case)
+def made_narrow(case: Case) -> Case | None:
+    """For a module whose defaults are those of a real model, and of whose input nothing is known yet."""
+    model, full = hollow_model(case), _with_default_sizes(case)
+    if weights_of(model) <= MANY_WEIGHTS:
+        return None
     sizes = {name: _numbers(full, name) for name in full.sample.keys() - case.sample.keys()}
-    wide = {name: each[0] for name, each in sizes.items() if len(each) == 1 and each[0] >= _WIDE and each[0] % 32 == 0}
-    narrow = full.having({**full.sample, **{name: Literal(str(size // 32)) for name, size in wide.items()}})
-    small = made_shallow(narrow, works, depths_of(model))
-    return _insisting(case, {name: value for name, value in small.sample.items() if value != full.sample[name]})
+    sides = {name: Literal("32") for name in sizes if re.fullmatch(IMAGE_SIZE, name)}
+    wide = {name: each[0] for name, each in sizes.items() if len(each) == 1 and is_wide(each[0])}
+    for by in (32, 8):
+        widths = {name: Literal(str(size // by)) for name, size in wide.items()}
+        if _builds(narrow := full.having({**full.sample, **widths, **sides})):
+            small = made_shallow(narrow, _builds, depths_of(model))
+            return _insisting(case, {name: value for name, value in small.sample.items() if value != full.sample[name]})
+    return None
+
+
+def _builds(case: Case) -> bool:
+    return hollow_model(case) is not None
+
+
+def is_wide(size: object) -> bool:
+    return type(size) is int and size >= _WIDE and size % 32 == 0
+
+
+def hollow_model(case: Case) -> object:
+    """Its module, with weights that were never filled: nearly all the time of building one goes into that."""
+    torch, inputs = LIBRARIES["torch"].module, case.inputs.copy()
+    inputs.module = ""
+
+    class Unfilled(torch.overrides.TorchFunctionMode):  # type: ignore[misc, name-defined]
+        def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            first = args[0] if args else (kwargs or {}).get("tensor")
+            is_in_place = re.fullmatch(r"\w*[a-z]_", getattr(func, "__name__", ""))
+            return first if is_in_place and isinstance(first, torch.nn.Parameter) else func(*args, **kwargs or {})
+
+    with Unfilled():
+        return replace(case, inputs=inputs).trial.value_of(inputs.receiver)
 
 
 def kept_small(case: Case) -> Case:

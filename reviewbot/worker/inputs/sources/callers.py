@@ -18,6 +18,7 @@ from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.recording.apart import attempt, recorded_apart
 from reviewbot.worker.inputs.recording.record import Record
 from reviewbot.worker.inputs.recording.recorder import Enough, Recorder
+from reviewbot.worker.inputs.small import IMAGE_SIZE
 from reviewbot.worker.inputs.sources.objects import likely_shapes, widths_of
 from reviewbot.worker.inputs.values import RANGES
 from reviewbot.worker.libraries import LIBRARIES, Shape, is_module
@@ -47,9 +48,7 @@ def _record(namespace: Namespace, caller: Target) -> Record:
         record, allowance = Record(), Allowance(_GUESSING_SECONDS)
         cases = signature.cases(callee, lambda case: not (allowance.is_spent() or case.trial.run(case.code).failure))
         # It may be the change that keeps it from working.
-        cases = cases or signature.cases(
-            callee, lambda case: not allowance.is_spent() and _fails_after(namespace, case)
-        )
+        cases = cases or signature.cases(callee, partial(_fails_after, namespace, allowance))
         for case in sorted(cases, key=lambda case: (-case.standing, -len({s for a in case.arrays for s in a.shape})))[
             :_MOST_CASES
         ]:
@@ -94,9 +93,7 @@ def _through_factory(namespace: Namespace, factory: Any, origin: str) -> Record:
 def _input_shapes(model: Any) -> Iterator[Shape]:
     """The empty shape stands for tokens."""
     settings = [each for each in vars(model).values() if isinstance(each, Mapping)] + [vars(model)]
-    sizes = (
-        value for each in settings for name, value in each.items() if re.fullmatch(r"(input|img|image)_size", str(name))
-    )
+    sizes = (value for each in settings for name, value in each.items() if re.fullmatch(IMAGE_SIZE, str(name)))
     for size in sizes:
         with contextlib.suppress(TypeError):
             dims = (size, size) if isinstance(size, int) else tuple(map(int, size))

@@ -11,14 +11,14 @@ from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.inputs.callee import Callee
 from reviewbot.worker.inputs.calls import Inputs
 from reviewbot.worker.inputs.case import Case, Standing
-from reviewbot.worker.inputs.hints import Hint
+from reviewbot.worker.inputs.hints import Hint, literal_or_none
 from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.sampler import Sampler
-from reviewbot.worker.inputs.small import MANY_WEIGHTS, made_narrow
+from reviewbot.worker.inputs.small import hollow_model, is_wide, made_narrow
 from reviewbot.worker.inputs.sources.objects import continued, method_of, with_receiver
 from reviewbot.worker.inputs.values import Array, Sample, in_default_float
 from reviewbot.worker.inputs.variations import options
-from reviewbot.worker.libraries import library_of_class, weights_of
+from reviewbot.worker.libraries import is_module_class, library_of_class
 from reviewbot.worker.oracle.shrink import fits
 
 Works = Callable[[Case], bool]
@@ -36,8 +36,8 @@ def cases(callee: Callee, works: Works) -> list[Case]:
     if owner is None or library_of_class(owner):
         return _drawn(callee, api, callee.spelt, works, _WANTED)
     for cls in _concrete(owner):
-        built = objects(callee, cls, works)
-        for case in [*(_narrowed(built[0], works) if built else ()), *built]:
+        narrow = _narrowed(callee, cls)
+        for case in (built := [narrow] if narrow and works(narrow) else objects(callee, cls, works)):
             if found := using(case, api, works):
                 return found
         if built and (api.name in CONSTRUCTORS or owner is api.value):
@@ -49,10 +49,12 @@ def objects(callee: Callee, cls: type, works: Works) -> list[Case]:
     return _drawn(callee, Api.of(cls, cls.__name__), callee.namespace.spell(cls), works, _MOST_OBJECTS, cls)
 
 
-def _narrowed(case: Case, works: Works) -> list[Case]:
-    model = case.trial.value_of(case.inputs.receiver) if case.inputs.module else None
-    narrow = made_narrow(case, model, works) if weights_of(model) > MANY_WEIGHTS else case
-    return [narrow] * (narrow is not case)
+def _narrowed(callee: Callee, cls: type) -> Case | None:
+    api = Api.of(cls, cls.__name__)
+    if not (is_module_class(cls) and any(is_wide(literal_or_none(each.default)) for each in api.forms[0])):
+        return None
+    built = _drawn(callee, api, callee.namespace.spell(cls), lambda case: hollow_model(case) is not None, 1, cls)
+    return made_narrow(built[0]) if built else None
 
 
 def using(case: Case, api: Api, works: Works) -> list[Case]:

@@ -14,11 +14,12 @@ import sys
 import tempfile
 import time
 import unittest
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.machinery import SourceFileLoader
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from reviewbot.protocol.reasons.calling import Calling
@@ -37,6 +38,7 @@ T = TypeVar("T")
 _MOST_TESTS = 24
 _TIMES_FOR_A_FILE = 3
 _MOST_MISSES = 8
+_MANY_NAMES = 100
 _ENOUGH_TESTS = 10
 _RUNNING_SECONDS = 12
 _FILE_SECONDS = 60
@@ -55,6 +57,12 @@ class _Test(NamedTuple):
 def record(namespace: Namespace, path: str) -> Record:
     """`path` is a test file, or a pytest id."""
     return recorded_apart(namespace, ("tests", path), _TestFile(namespace, path).record, _FILE_SECONDS)
+
+
+def names_it(namespace: Namespace, path: str) -> bool:
+    """Whether a test file names the definition, or its class."""
+    name = namespace.target.qualname.partition(".")[0].encode()
+    return bool(re.search(rb"\b%s\b" % re.escape(name), Path(namespace.session.settings.tree, path).read_bytes()))
 
 
 def run_pytest(tree: str, entries: Sequence[str], plugin: object) -> None:
@@ -180,6 +188,7 @@ class _TestFile:
             return min(near, default=2 * len(patterns))
 
         ranked = sorted(((distance(group), group) for group in by_function.values()), key=lambda pair: pair[0])
+        ranked = [(rank, kept) for rank, group in ranked if (kept := group if rank < 2 else self._of_a_sweep(group))]
         groups = [group for rank, group in ranked if rank < 2 * len(patterns)] or [group for _, group in ranked]
         most = _MOST_TESTS * (_TIMES_FOR_A_FILE if self._namespace.watches else 1)
         if self._namespace.watches:  # Each of its names gets a test before any gets a second.
@@ -188,6 +197,13 @@ class _TestFile:
         for group in groups:
             random.Random(0).shuffle(group)
         return list(itertools.islice(_in_turns(groups[: most // 2]), most))
+
+    def _of_a_sweep(self, group: list[_Test]) -> list[_Test]:
+        """A test of every model in a registry builds real ones, and hardly any of them has the definition."""
+        ids = [test.name.partition("[")[2] for test in group]
+        words = Counter(word for each in ids for word in set(re.findall(r"[^-\]]+", each)))
+        is_sweep = sum(count == 1 and word[0].isalpha() for word, count in words.items()) > _MANY_NAMES
+        return [] if is_sweep and not self._namespace.watches else group
 
     def _run(self, tests: Sequence[_Test]) -> None:
         hits, spent, last_start = 0, 0.0, time.monotonic() + _FILE_SECONDS / 2
