@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import inspect
 import re
@@ -15,16 +16,18 @@ from reviewbot.protocol.reasons.calling import Calling
 from reviewbot.protocol.request import Target
 from reviewbot.text.sections import Sections, parse_sections
 from reviewbot.text.signatures import Parameter, signature_lines
+from reviewbot.worker.inputs import props
 from reviewbot.worker.inputs.hints import Hint, constrained, hint_for, mentions
 from reviewbot.worker.inputs.live import parameters_of
 from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.typed import TypedValues
-from reviewbot.worker.libraries import LIBRARIES, library_of_class
+from reviewbot.worker.libraries import LIBRARIES, is_optimizer_class, library_of_class
 from reviewbot.worker.session import CannotDecide, Session
 
 Form = tuple[Parameter, ...]
 RECEIVER = "self"
 _MOST_FORMS = 6
+_TELLING_NAMES = ("function-parameters", "model-parameters", "optimizer-parameters")
 _NESTED = re.compile(r"(?i)(?:dict|mapping|set)\[|(?:list|tuple|sequence|iterable)\[(?!int\b|[\w.]*(?:tensor|array))")
 
 
@@ -90,6 +93,8 @@ class Api:
         inspected = self._inspected()
         if inspected is not None and any(not parameter.stars and parameter.name != RECEIVER for parameter in inspected):
             return [inspected]
+        if not self.owner and (successor := _forwarded_to(self.value)):
+            return Api.of(successor, self.name).forms
         receiver = (Parameter(RECEIVER),) if self.owner else ()
         documented = [(*receiver, *line.parameters) for line in signature_lines(self.doc, self.name)]
         schemas = list(self._schemas())
@@ -106,8 +111,10 @@ class Api:
 
     def hint(self, parameter: Parameter, namespace: Namespace, depth: int = 0) -> Hint:
         """A required parameter whose type the words do not convey also gets guesses from its live annotation."""
+        if is_optimizer_class(self.value) and parameter.name == "params":
+            return Hint(choices=(f"{namespace.helper(props.small_weights)}()",))
         hint, live = self._worded_hint(parameter, namespace, depth), (self._live or {}).get(parameter.name)
-        is_declared = parameter.annotation or namespace.is_listed("function-parameters", parameter.name)
+        is_declared = parameter.annotation or any(namespace.is_listed(each, parameter.name) for each in _TELLING_NAMES)
         is_unread = not (hint.kinds or hint.choices) or _NESTED.search(parameter.annotation)
         if not (live and is_declared and is_unread) or parameter.default is not None:
             return hint
@@ -197,6 +204,17 @@ class Api:
         name = "input" if argument.name == RECEIVER and not self.owner else argument.name
         default = _default_source(argument.default_value) if argument.has_default_value() else None
         return Parameter(name, default, "dtype" if name.endswith("dtype") else str(argument.type), argument.kwarg_only)
+
+
+def _forwarded_to(function: Any) -> Any:
+    """The function to which it hands all its arguments, as an old name does."""
+    with contextlib.suppress(OSError, TypeError):
+        inner = inspect.unwrap(function)
+        found = re.search(r"\breturn (\w+)\(\*\w+, \*\*\w+\)", inspect.getsource(inner))
+        successor = getattr(inner, "__globals__", {}).get(found[1]) if found else None
+        if successor and any(p.kind is p.POSITIONAL_OR_KEYWORD for p in (parameters_of(successor) or {}).values()):
+            return successor
+    return None
 
 
 def _instance_hint(cls: type, namespace: Namespace, depth: int) -> Hint:

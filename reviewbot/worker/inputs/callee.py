@@ -25,10 +25,10 @@ class Callee:
     library: Library
 
     @classmethod
-    def in_each_library(cls, session: Session, target: Target) -> Iterator[Callee]:
+    def in_each_library(cls, session: Session, target: Target, *, is_shown: bool = False) -> Iterator[Callee]:
         """The likeliest first. This is the only way to a callable, so nothing calls an op that must not be called."""
         api, namespace = Api.load(session, target)
-        if namespace.is_listed("uncalled-ops", api.name):
+        if not namespace.may_call(api.name, api.owner, is_shown=is_shown):
             raise CannotDecide(Calling.UNCALLED())
         if not (libraries := namespace.libraries_for(api.value)):
             raise CannotDecide(Calling.NO_LIBRARY())
@@ -38,8 +38,9 @@ class Callee:
             namespace = Namespace(session, target)
 
     @classmethod
-    def load(cls, session: Session, target: Target) -> Callee:
-        return next(cls.in_each_library(session, target))
+    def load(cls, session: Session, target: Target, *, is_shown: bool = False) -> Callee:
+        """`is_shown` promises that the calls will be the project's own."""
+        return next(cls.in_each_library(session, target, is_shown=is_shown))
 
     @property
     def spelt(self) -> str:

@@ -136,7 +136,7 @@ class Case:
 
     @property
     def is_only_built(self) -> bool:
-        return self.inputs.call == Invocation(self.inputs.receiver, is_property=True)
+        return self.inputs.call == Invocation(self.inputs.receiver, is_property=True) and not self.inputs.reading
 
     @property
     def is_typed(self) -> bool:
@@ -166,7 +166,8 @@ class Case:
         source = inputs.written(inputs.call, self.sample)
         for name, invocation in inputs.built.items():
             source = inputs.written(invocation, self.sample) + source.removeprefix(name)
-        source += inputs.reading.removeprefix(inputs.receiver).replace(".", ", then .", 1)
+        before, _, after = inputs.reading.partition(inputs.receiver or " ")
+        source = before + source + after.replace(".", ", then .", 1)
         return source if len(source) <= 140 else f"{source[:137]}..."
 
     @property

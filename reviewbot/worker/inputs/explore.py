@@ -102,7 +102,7 @@ def has_leads(target: Target) -> bool:
 @lru_cache(16)
 def explored(session: Session, target: Target) -> Exploration:
     """All the checks of a definition share its cases."""
-    return _Explorer(Callee.load(session, target)).explore()
+    return _Explorer(Callee.load(session, target, is_shown=True)).explore()
 
 
 class _Explorer:
@@ -145,10 +145,7 @@ class _Explorer:
     def _needs_more(self) -> bool:
         if self._namespace.bench.reach.kernels:
             return not any(case.inputs.reference for case in self._found.working)
-        is_used = any(
-            not (case.inputs.call and case.inputs.call.is_property and case.inputs.built)
-            for case in self._found.working
-        )
+        is_used = not all(case.is_only_built for case in self._found.working)
         wanted = self._leads.statements if self._leads.haste == 1 else self._leads.changed
         return bool(self._found.unreached(wanted)) or not (is_used or self._callee.api.is_property)
 
@@ -245,7 +242,7 @@ class _Explorer:
     def _completed(self, tried: Tried) -> Tried:
         """A case that ends in an object or in None goes on to a call that shows what became of it."""
         case, inputs = tried.case, tried.case.inputs
-        if not (tried.is_good and inputs.owner and inputs.call) or tried.weights > _TOO_LARGE:
+        if not (tried.is_good and inputs.owner and inputs.call) or inputs.reading or tried.weights > _TOO_LARGE:
             return tried
         if inputs.call.callee == inputs.receiver and inputs.call.is_property and self._needs_more():
             later = signature.using(case, replace(self._callee.api, name="__init__"), self._works)

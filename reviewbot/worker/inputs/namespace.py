@@ -179,11 +179,18 @@ class Namespace:
         """Defines a copy of one of reviewbot's functions, whose module lists the imports that it `NEEDS`."""
         home = vars(sys.modules[function.__module__])
         if function.__name__ not in self._definitions:
-            self.adopt(f"import {module}" for module in home["NEEDS"])
-            self.define(function.__name__, source := _source_of(function))
+            source = _source_of(function)
+            self.adopt(f"import {module}" for module in home["NEEDS"] if module.partition(".")[0] in source)
+            self.define(function.__name__, source)
             for used in filter(inspect.isfunction, map(home.get, sorted(set(_NAME.findall(source))))):
                 self.helper(used)
         return str(function.__name__)
+
+    def may_call(self, name: str, owner: type | None = None, *, is_shown: bool = False) -> bool:
+        """A setter of a project's class changes only its object."""
+        if owner and not library_of_class(owner) and name.startswith("set_"):
+            return True
+        return not self.is_listed("uncalled-ops", name) and (is_shown or not self.is_listed("file-ops", name))
 
     def with_fixed_weights(self, source: str) -> str:
         self.use_module("zlib")

@@ -17,6 +17,7 @@ from typing import Any
 
 from reviewbot.protocol.comparisons import Code
 from reviewbot.text.signatures import Parameter
+from reviewbot.worker.inputs import props
 from reviewbot.worker.inputs.hints import hint_for
 from reviewbot.worker.inputs.live import evaluated, parameters_of
 from reviewbot.worker.inputs.namespace import Namespace
@@ -106,6 +107,12 @@ class TypedValues:
         self._namespace.use_module("operator")
         return [Literal("operator.neg")]
 
+    def _models(self) -> list[Value]:
+        return [Literal(f"{self._namespace.helper(props.small_model)}()")]
+
+    def _optimizers(self) -> list[Value]:
+        return [Literal(f"torch.optim.SGD({self._namespace.helper(props.small_weights)}(), lr=0.1)")]
+
     def _arrays(self, place: int, library: Library | None = None) -> list[Value]:
         library = library or self._library
         self._namespace.use_library(library)
@@ -117,6 +124,10 @@ class TypedValues:
     def _of_name(self, name: str) -> list[Value]:
         if self._namespace.is_listed("function-parameters", name):
             return self._functions()
+        if self._library.name == "torch" and self._namespace.is_listed("model-parameters", name):
+            return self._models()
+        if self._library.name == "torch" and self._namespace.is_listed("optimizer-parameters", name):
+            return self._optimizers()
         if name.endswith("device"):
             return _literals(["cpu", "meta"])
         if name.endswith("dtype"):
@@ -152,6 +163,8 @@ class TypedValues:
             return (
                 values if origin.__name__ == "dtype" else [Build(self._namespace.spell(origin), (v,)) for v in values]
             )
+        if origin.__module__.startswith("torch.") and origin.__name__ in ("Module", "Optimizer"):
+            return self._models() if origin.__name__ == "Module" else self._optimizers()
         if issubclass(origin, enum.Enum):
             return [Literal(f"{self._namespace.spell(origin)}.{name}") for name in list(origin.__members__)[:3]]
         return self._instances_of(origin, depth)

@@ -46,6 +46,11 @@ def is_module(value: object) -> bool:
     return is_module_class(type(value))
 
 
+def is_optimizer_class(value: Any) -> bool:
+    optim = sys.modules.get("torch.optim")
+    return bool(optim and isinstance(value, type) and issubclass(value, optim.Optimizer))
+
+
 def weights_of(value: Any) -> int:
     """How many a module has. None yet, if it is lazy or its constructor is still running."""
     with contextlib.suppress(Exception):

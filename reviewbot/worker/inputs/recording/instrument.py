@@ -10,7 +10,7 @@ from reviewbot.text.syntax import Defining, imported_name
 
 HOOK = "__reviewbot_noting__"
 """A builtin while a recorder runs. It takes a callable, or an object and the name of its attribute."""
-_STAND_IN = "__import__('unittest.mock').mock.MagicMock()"
+_STAND_IN = "__import__('unittest.mock').mock.MagicMock(unsafe=True)"
 
 OWN_SOURCES: dict[tuple[str, str, int], ast.AST] = {}
 """What tests and examples define themselves, by module, name and first line. A class has the line 0."""

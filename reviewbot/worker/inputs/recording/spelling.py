@@ -3,29 +3,34 @@
 from __future__ import annotations
 
 import ast
+import base64
 import contextlib
 import dataclasses
 import enum
 import inspect
 import math
 import sys
+import zlib
 from collections.abc import Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from reviewbot.text.syntax import bound_names
+from reviewbot.worker.inputs import props
 from reviewbot.worker.inputs.likeness import array_like
 from reviewbot.worker.inputs.namespace import Binding, Namespace
 from reviewbot.worker.inputs.recording.instrument import OWN_SOURCES
 from reviewbot.worker.inputs.recording.record import RecordedCall, Recording
 from reviewbot.worker.inputs.recording.seen import INSTRUMENTED, MOST_ELEMENTS, Life, Lives, SeenCall, is_object
 from reviewbot.worker.inputs.values import Build, Entries, Items, Literal, Value, arrays_in
-from reviewbot.worker.libraries import depths_of, is_module, library_of, weights_of
+from reviewbot.worker.libraries import depths_of, is_module, is_optimizer_class, library_of, weights_of
 
 _DEEPEST = 8
 _MOST_ITEMS = 300
 _LONGEST_TEXT = 2000
+_LARGEST_FILE = 20_000
 
 
 class Unspeakable(Exception):
@@ -51,7 +56,7 @@ class Speller:
             on_array = library_of(life.holder) is not None
             callee = "" if on_array else self.callee(life)
             steps = [self._call(life.made, life.callee, life.holder if on_array else None)]
-            for call in calls:
+            for call in (call for call in calls if not (is_optimizer_class(type(subject)) and call.name == "step")):
                 # An earlier call that cannot be repeated may not be needed.
                 with contextlib.suppress(*([] if call is calls[-1] else [Unspeakable])):
                     method = "forward" if call.name == "__call__" and is_module(subject) else call.name
@@ -76,6 +81,10 @@ class Speller:
 
     def _call(self, call: SeenCall, function: Any, array: Any = None, depth: int = 0) -> RecordedCall:
         spelt = partial(self.value, depth=depth + 1)
+        if is_optimizer_class(function):  # Its weights belong to a model, and come as a generator that is used up.
+            options = {name: value for name, value in call.passed_keywords(function).items() if name != "params"}
+            weights = Literal(f"{self._namespace.helper(props.small_weights)}()")
+            call = SeenCall(call.name, (weights, *call.arguments[1:]), options)
         named = {name: spelt(value) for name, value in call.passed_keywords(function).items()}
         return RecordedCall(
             call.name, tuple(map(spelt, call.arguments)), named, None if array is None else spelt(array)
@@ -85,6 +94,10 @@ class Speller:
         spelt = partial(self.value, depth=depth + 1)
         if depth > _DEEPEST or (isinstance(value, list | tuple | dict | set) and len(value) > _MOST_ITEMS):
             raise Unspeakable(value)
+        if isinstance(value, Literal):
+            return value
+        if isinstance(value, Path) or (isinstance(value, str) and value.startswith(self._namespace.session.scratch)):
+            return self._file(value)
         if plain := self._plain(value):
             return Literal(plain)
         if library_of(value) and not (is_object(value) and self._lives.of(value)):
@@ -130,6 +143,19 @@ class Speller:
             if isinstance(value, sys.modules["numpy"].generic):
                 return self._plain(value.item())
         return ""
+
+    def _file(self, named: Path | str) -> Value:
+        """One that a test has written, or is about to have written."""
+        path = Path(named)
+        if not path.is_relative_to(self._namespace.session.scratch) or path.is_dir():
+            raise Unspeakable(named)
+        parts = [path.name]
+        if path.exists():
+            if path.stat().st_size > _LARGEST_FILE:
+                raise Unspeakable(named)
+            parts.append(base64.b64encode(zlib.compress(path.read_bytes())).decode())
+        made = Build(self._namespace.helper(props.file_named), tuple(Literal(repr(part)) for part in parts))
+        return Build("str", (made,)) if isinstance(named, str) else made
 
     def _with_torch(self, source: str) -> str:
         self._plain(sys.modules["torch"])

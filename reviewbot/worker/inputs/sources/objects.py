@@ -10,13 +10,14 @@ from dataclasses import replace
 from typing import Any
 
 from reviewbot.text.signatures import Parameter
+from reviewbot.worker.inputs import props
 from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.inputs.calls import Inputs, Invocation, pinned
 from reviewbot.worker.inputs.case import Case, Standing
 from reviewbot.worker.inputs.hints import Hint, literal_or_none
 from reviewbot.worker.inputs.sampler import Sampler
 from reviewbot.worker.inputs.values import Literal, Sample, in_default_float
-from reviewbot.worker.libraries import Shape, is_module, is_module_class
+from reviewbot.worker.libraries import Shape, is_module, is_module_class, is_optimizer_class
 
 TRAINING = "training"
 _MOST_WIDTHS = 4
@@ -31,6 +32,8 @@ def with_receiver(inputs: Inputs, sample: Sample, owner: type, training: bool | 
     inputs.built[name] = inputs.call
     inputs.constructors.append((inputs.api, inputs.call))
     inputs.call, inputs.owner = Invocation(name, is_property=True), owner
+    if is_optimizer_class(owner):
+        inputs.reading = f"{inputs.namespace.helper(props.after_three_steps)}({name})"
     if is_module_class(owner):
         mode = TRAINING + "_" * (TRAINING in inputs.variables)
         inputs.module, inputs.variables[mode] = name, Hint(("bool",))

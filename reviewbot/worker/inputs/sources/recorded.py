@@ -26,7 +26,7 @@ def case_of(recording: Recording, around: Namespace, library: Library, standing:
         callee, owner = (eval(source or "None", namespace.values) for source in (recording.callee, recording.owner))
     except Exception:
         return None
-    if callee is None or namespace.is_listed("uncalled-ops", *(step.name for step in recording.steps)):
+    if callee is None or not all(namespace.may_call(step.name, owner, is_shown=True) for step in recording.steps):
         return None
     passed = {
         str(i): v for i, v in enumerate(v for s in recording.steps for v in (*s.positional, *s.keywords.values()))
@@ -46,7 +46,7 @@ def case_of(recording: Recording, around: Namespace, library: Library, standing:
         if call and step is not later[-1]:
             inputs.history.append(call)
         else:
-            inputs.call, inputs.api = call, method
+            inputs.call, inputs.api, inputs.reading = call, method, ""
     if recording.reference:
         inputs.reference = _in_variables(recording.reference, recording, sample, inputs.module)
     if namespace.bench.reach.kernels:  # Half precision is a variation.

@@ -16,9 +16,9 @@ from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.sampler import Sampler
 from reviewbot.worker.inputs.small import hollow_model, is_wide, made_narrow
 from reviewbot.worker.inputs.sources.objects import continued, method_of, with_receiver
-from reviewbot.worker.inputs.values import Array, Sample, in_default_float
+from reviewbot.worker.inputs.values import Array, Literal, Sample, in_default_float
 from reviewbot.worker.inputs.variations import options
-from reviewbot.worker.libraries import is_module_class, library_of_class
+from reviewbot.worker.libraries import is_module_class, is_optimizer_class, library_of_class
 from reviewbot.worker.oracle.shrink import fits
 
 Works = Callable[[Case], bool]
@@ -31,6 +31,8 @@ _WIDTHS = ("24", "16", "8", "48")
 
 def cases(callee: Callee, works: Works) -> list[Case]:
     api = callee.api
+    if not callee.namespace.may_call(api.name, api.owner):
+        return []
     holder = callee.namespace.holder()
     owner = api.value if inspect.isclass(api.value) else holder if api.owner or api.name in CONSTRUCTORS else None
     if owner is None or library_of_class(owner):
@@ -61,6 +63,8 @@ def using(case: Case, api: Api, works: Works) -> list[Case]:
     """Goes on from a case that has an object: to the method, or for a constructor to the object's main one."""
     owner, namespace = case.inputs.owner, case.inputs.namespace
     assert owner
+    if is_optimizer_class(owner) and (api.name in (*CONSTRUCTORS, "step") or inspect.isclass(api.value)):
+        return [case]
     feeders = [
         m for name in dir(owner) if namespace.is_listed("feeding-methods", name) and (m := method_of(owner, name))
     ]
@@ -102,6 +106,9 @@ def _drawn(callee: Callee, api: Api, spelt: str, works: Works, wanted: int, owne
     if owner:
         required = {n: Hint(choices=_WIDTHS) if h.kinds[:1] == ("size",) else h for n, h in required.items()}
         with_receiver(inputs, fixed, owner, training=False)
+        if is_optimizer_class(owner) and "lr" in inputs.optional:  # The usual rates hardly move a weight.
+            inputs.optional.discard("lr")
+            fixed["lr"] = Literal("0.1")
     found: list[Case] = []
     failed: list[Case] = []
 

@@ -33,7 +33,7 @@ def round_trip(trip: RoundTrip, namespace: Namespace) -> str:
 
 def rebuilding_calls(call: RebuildingCall, callee: Callee, original: Any, values: TypedValues) -> list[str]:
     name, cls = call.name, callee.api.value
-    if callee.namespace.is_listed("uncalled-ops", name):
+    if not callee.namespace.may_call(name):
         raise CannotDecide(Calling.UNCALLED())
     if name in ("__copy__", "__deepcopy__"):
         return [round_trip(RoundTrip(name.strip("_")), callee.namespace)]

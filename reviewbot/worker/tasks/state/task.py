@@ -171,7 +171,7 @@ class _FieldSearch:
         if False not in stored.values():
             return Held() if True in stored.values() else None
         original = rebuilt.before.value_of("original")
-        readers = [name for name in field.readers if not self._namespace.is_listed("uncalled-ops", name)]
+        readers = [name for name in field.readers if self._namespace.may_call(name)]
         reading = [each for name in readers for each in accessors(original, name, self._values, _MOST_READINGS)]
         public = {each: _is_kept(each, rebuilt, plain) for each in [*stored, *reading] if each[1] != "_"}
         if witness := next((accessor for accessor in public if public[accessor] is False), None):
