@@ -26,6 +26,8 @@ class Place:
     module: str
 
 
+TOKENS = "input_ids"
+"""The first parameter of a language model, which can be called without a test that shows how."""
 Span = tuple[int, int]
 
 
@@ -44,6 +46,8 @@ class Leads:
     """Names, each with the source of a value that the code compares it with, on either revision."""
     callers: tuple[Target, ...] = ()
     """The definitions through which it may be reached, the most promising first."""
+    models: tuple[Target, ...] = ()
+    """The classes of its file that take `TOKENS`."""
     tests: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
     """The names by which a test may reach it, the nearest first."""

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from reviewbot.analysis.callers.tested import tested_in
-from reviewbot.protocol.request import Leads, Span
+from reviewbot.protocol.request import TOKENS, Leads, Span
 from reviewbot.source.lines import Lines
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition
@@ -25,6 +25,7 @@ _MOST_FILES = 8
 _MOST_AT_A_STEP = 12
 _MOST_CALLERS = 12
 _MOST_TESTS = 3
+_MOST_MODELS = 4
 _MOST_CONSTANTS = 6
 
 
@@ -76,7 +77,8 @@ def all_leads(
         (c.path, d) for c in [own, *ranked] for d in (c.definition, c.top) if d is not definition and _can_start(d)
     ]
     documented = [each for each in dict.fromkeys(takers) if each[1].doc and ">>>" in each[1].doc.text]
-    chosen = dict.fromkeys([*documented[: _MOST_CALLERS // 2], *takers])
+    models = [each for each in takers if _takes_tokens(each[1])]
+    chosen = dict.fromkeys([*documented[: _MOST_CALLERS // 2], *models[:1], *takers])
     names = (
         name
         for c in [own, *callers]
@@ -99,12 +101,15 @@ def all_leads(
 
 def file_leads(project: Project, path: str, definitions: Sequence[Definition]) -> Leads:
     """For several definitions at once. The callers are those with an example."""
-    own = [_Caller(path, definition, 0) for definition in definitions]
+    models = [target_of(project, path, d) for d in project.python(path).definitions if _takes_tokens(d)][:_MOST_MODELS]
+    if not (own := [_Caller(path, definition, 0) for definition in definitions]):
+        return Leads(path, models=tuple(models))
     every = [*own, *_callers(project, own, _DEEPEST_FOR_A_FILE)]
     documented = dict.fromkeys((c.path, d) for c in every for d in (c.definition, c.top) if _has_example(d))
     return Leads(
         path,
         callers=tuple(target_of(project, *each) for each in list(documented)[:_MOST_EXAMPLES]),
+        models=tuple(models),
         tests=tuple(_tests(project, every)),
         words=tuple(dict.fromkeys(caller.top.name for caller in every)),
     )
@@ -180,6 +185,12 @@ def _naming(project: Project, named: _Caller, paths: Collection[str]) -> Iterato
 
 def _has_example(definition: Definition) -> bool:
     return definition.doc is not None and ">>>" in definition.doc.text
+
+
+def _takes_tokens(definition: Definition) -> bool:
+    body = definition.node.body if isinstance(definition.node, ast.ClassDef) else []
+    forwards = (each for each in body if isinstance(each, ast.FunctionDef) and each.name == "forward")
+    return any([each.arg for each in forward.args.args[1:2]] == [TOKENS] for forward in forwards)
 
 
 def _can_start(definition: Definition) -> bool:

@@ -57,16 +57,12 @@ def functions_in(subject: Subject, definitions: Sequence[Definition], *, traced:
     doubted = {
         d: f.watch for d, f in own.items() if f.watch and d.kind != "class" and set(f.verdicts.values()) != {_HELD}
     }
-    if (
-        doubted
-        and subject.changed == EVERY_LINE
-        and not subject.options.get("static")
-        and is_library_code(subject.path)
-    ):
+    if doubted and not subject.options.get("static") and is_library_code(subject.path):
         root, module = subject.project.module_of(subject.path)
-        leads = file_leads(subject.project, subject.path, list(doubted))
+        # A changed function has its own calls from examples and tests.
+        leads = file_leads(subject.project, subject.path, list(doubted) if subject.changed == EVERY_LINE else [])
         request = WatchProject(Target(root, module, "", module, "", leads), tuple(doubted.values()))
-        own |= {d: replace(own[d], in_project=request) for d in doubted if leads.tests or leads.callers}
+        own |= {d: replace(own[d], in_project=request) for d in doubted if leads.tests or leads.callers or leads.models}
     return [*own.values(), *filter(None, of_classes)]
 
 

@@ -57,18 +57,21 @@ def observe(stated: Sequence[Stated], watch: Watch, call: WatchedCall, words: Sh
     for name, size in call.sizes:
         names.bind(name, Dim.of(size))
     documented: list[Dim] = []
+    passer = "the model itself" if call.made_by is MadeBy.MODEL else "every traced call"
     for one in (one for one in stated if one.role == "argument"):
         array = closed(_value(call.arguments.get(one.name), one.name))
         if array and (found := nearest(one.shapes, [array], names, one.line)):
-            verdicts[one] = judged(found, one, names, because="every traced call passes another, such as")
+            verdicts[one] = judged(found, one, names, because=f"{passer} passes another, such as")
             if found.is_possible:
                 names.learn(found.shape, array.dims, 0)
                 documented += [dim for axis in found.shape.axes if axis.name for dim in names.of(axis.name, 1)]
                 spread = _spread(found.shape, array) | spread
     if is_planned:
         names.set_apart(documented)
-    elif call.made_by is MadeBy.RECORDING and any(verdict.verdict == "refuted" for verdict in verdicts.values()):
-        return {}  # A few tests do not speak for every caller, and other shapes follow from other input.
+    elif call.made_by is not MadeBy.TRACE and any(verdict.verdict == "refuted" for verdict in verdicts.values()):
+        # A few tests do not speak for every caller, and other shapes follow from other input.
+        shown = verdicts if call.made_by is MadeBy.MODEL else {}
+        return {one: Observation(_hedged(one, verdict, call), call) for one, verdict in shown.items()}
     for statement in watch.statements:
         if shapes := call.statements.get(statement.first):
             evidence.steps[statement.first] = _effect(statement, shapes, evidence.results[0])

@@ -231,8 +231,8 @@ def _operands(cls: Class, definition: Definition) -> list[str]:
         return []
     given = definition.function.args
     every = [*given.posonlyargs, *given.args, *filter(None, [given.vararg])]["classmethod" in definition.decorators :]
-    own = re.compile(rf"\b(?:{cls.node.name}|Self)\b")
-    declared = [each.arg for each in every if each.annotation and own.search(ast.unparse(each.annotation))]
+    types = {each.arg: re.findall(r"\w+", ast.unparse(each.annotation)) for each in every if each.annotation}
+    declared = [name for name, words in types.items() if cls.node.name in words or "Self" in words]
     return declared or [each.arg for each in every[:1] if definition.kind == "method" and not each.annotation]
 
 

@@ -17,11 +17,12 @@ from reviewbot.protocol.request import Target
 from reviewbot.text.sections import Sections, parse_sections
 from reviewbot.text.signatures import Parameter, signature_lines
 from reviewbot.worker.inputs import props
+from reviewbot.worker.inputs.configs import config_class_beside, toy_sizes
 from reviewbot.worker.inputs.hints import Hint, constrained, hint_for, mentions
 from reviewbot.worker.inputs.live import parameters_of
 from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.typed import TypedValues
-from reviewbot.worker.libraries import LIBRARIES, is_optimizer_class, library_of_class
+from reviewbot.worker.libraries import LIBRARIES, is_module_class, is_optimizer_class, library_of_class
 from reviewbot.worker.session import CannotDecide, Session
 
 Form = tuple[Parameter, ...]
@@ -142,6 +143,8 @@ class Api:
 
     def _class_of(self, parameter: Parameter, kind_text: str) -> type | None:
         """The project's own class that the parameter's type names."""
+        if parameter.name == "config" and not parameter.annotation and is_module_class(self.value):
+            return config_class_beside(self.value)
         module = sys.modules.get(getattr(self.value, "__module__", None) or "")
         for word in re.findall(r"\b[A-Z]\w+", parameter.annotation or kind_text):
             found = self.owner if word == "Self" else vars(module).get(word) if module else None
@@ -221,6 +224,8 @@ def _instance_hint(cls: type, namespace: Namespace, depth: int) -> Hint:
     constructor = Api.of(cls, cls.__name__)
     required = [parameter for parameter in constructor.forms[0] if parameter.default is None and not parameter.stars]
     fields = tuple((parameter, constructor.hint(parameter, namespace, depth + 1)) for parameter in required)
+    toys = toy_sizes(constructor.forms[0]).items()
+    fields += tuple((Parameter(name, keyword_only=True), Hint(choices=(str(size),))) for name, size in toys)
     return Hint(("object",), callee=namespace.spell(cls), fields=fields)
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from reviewbot.worker.inputs.case import Case
+from reviewbot.worker.inputs.configs import is_wide
 from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.likeness import resized
 from reviewbot.worker.inputs.values import Array, Literal, Sample, Value
@@ -16,7 +17,7 @@ from reviewbot.worker.libraries import LIBRARIES, depths_of, weights_of
 MANY_WEIGHTS = 200_000
 """Each trial builds its model, which from here on takes longer than the call."""
 IMAGE_SIZE = r"(input|img|image)_size"
-_DEEP, _LARGE, _WIDE = 12, 24, 256
+_DEEP, _LARGE = 12, 24
 _SMALLEST = 4
 _MOST_TRIES = 24
 _NUMBER = re.compile(r"(?<![\w.'\"])\d+(?![\w.'\"])")
@@ -52,10 +53,6 @@ def made_narrow(case: Case) -> Case | None:
 
 def _builds(case: Case) -> bool:
     return hollow_model(case) is not None
-
-
-def is_wide(size: object) -> bool:
-    return type(size) is int and size >= _WIDE and size % 32 == 0
 
 
 def hollow_model(case: Case) -> object:

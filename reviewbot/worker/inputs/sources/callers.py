@@ -12,6 +12,7 @@ from typing import Any
 
 from reviewbot.protocol.reasons.calling import Calling
 from reviewbot.protocol.request import Target
+from reviewbot.protocol.shapes import MadeBy
 from reviewbot.worker.inputs.allowance import Allowance
 from reviewbot.worker.inputs.case import Case
 from reviewbot.worker.inputs.namespace import Namespace
@@ -19,7 +20,7 @@ from reviewbot.worker.inputs.recording.apart import attempt, recorded_apart
 from reviewbot.worker.inputs.recording.record import Record
 from reviewbot.worker.inputs.recording.recorder import Enough, Recorder
 from reviewbot.worker.inputs.small import IMAGE_SIZE
-from reviewbot.worker.inputs.sources.objects import likely_shapes, widths_of
+from reviewbot.worker.inputs.sources.objects import likely_shapes, takes_tokens, widths_of
 from reviewbot.worker.inputs.values import RANGES
 from reviewbot.worker.libraries import LIBRARIES, Shape, is_module
 from reviewbot.worker.process.tracing import lines_run
@@ -43,10 +44,11 @@ def _record(namespace: Namespace, caller: Target) -> Record:
 
     callee, origin = Callee.load(namespace.session, caller), f"its caller {caller.qualname}"
     if not callee.api.owner and all(p.default is not None or p.stars for p in callee.api.forms[0]):
-        record = _through_factory(namespace, callee.api.value, origin)
+        record, is_guessed = _through_factory(namespace, callee.api.value, origin), True
     else:
         record, allowance = Record(), Allowance(_GUESSING_SECONDS)
         cases = signature.cases(callee, lambda case: not (allowance.is_spent() or case.trial.run(case.code).failure))
+        is_guessed = not any(map(takes_tokens, cases))
         # It may be the change that keeps it from working.
         cases = cases or signature.cases(callee, partial(_fails_after, namespace, allowance))
         for case in sorted(cases, key=lambda case: (-case.standing, -len({s for a in case.arrays for s in a.shape})))[
@@ -55,7 +57,9 @@ def _record(namespace: Namespace, caller: Target) -> Record:
             statements = [*case.inputs.namespace.prelude(), *case.trial.setup, *case.code.assigning("result")]
             are_free = all(array.fill in (*RANGES, "index", "ties") for array in case.arrays)
             record.extend(run_statements(namespace, caller, statements, origin, are_free=are_free))
-    record.calls = [replace(call, is_guessed=True) for call in record.calls]
+    record.calls = [replace(call, is_guessed=is_guessed) for call in record.calls]
+    watched = [] if is_guessed else record.watched  # A guessed input may have any rank.
+    record.watched = [(watch, replace(call, made_by=MadeBy.MODEL)) for watch, call in watched]
     if not any(call.reaches for call in record.calls):
         record.obstacles.append(Calling.NOT_REACHED(caller=f"calls of {caller.qualname}"))
     return record

@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
+from reviewbot.protocol.request import TOKENS
 from reviewbot.text.signatures import Parameter
 from reviewbot.worker.inputs import props
 from reviewbot.worker.inputs.api import Api
@@ -16,7 +17,7 @@ from reviewbot.worker.inputs.calls import Inputs, Invocation, pinned
 from reviewbot.worker.inputs.case import Case, Standing
 from reviewbot.worker.inputs.hints import Hint, literal_or_none
 from reviewbot.worker.inputs.sampler import Sampler
-from reviewbot.worker.inputs.values import Literal, Sample, in_default_float
+from reviewbot.worker.inputs.values import Array, Literal, Sample, in_default_float
 from reviewbot.worker.libraries import Shape, is_module, is_module_class, is_optimizer_class
 
 TRAINING = "training"
@@ -61,6 +62,8 @@ def continued(case: Case, method: Api, works: Callable[[Case], bool], wanted: in
     inputs.call, inputs.api, inputs.reading = inputs.add_apart(method, source, method.forms[0]), method, ""
     own = {n: inputs.variables[n] for n in inputs.call.names if n in inputs.variables and n not in inputs.optional}
     start = replace(case, inputs=inputs, standing=min(case.standing, Standing.GUESSED if own else Standing.ALLOWED))
+    if of_tokens := list(filter(works, _with_tokens(start))):
+        return of_tokens
     if not own:
         return [start] if works(start) else []
     seed, found, attempts = inputs.namespace.session.settings.seed, list[Case](), itertools.count()
@@ -77,6 +80,27 @@ def continued(case: Case, method: Api, works: Callable[[Case], bool], wanted: in
         if found:
             break
     return found
+
+
+def takes_tokens(case: Case) -> bool:
+    return bool(case.inputs.call and case.inputs.call.form[:1] and case.inputs.call.form[0].name == TOKENS)
+
+
+def _with_tokens(case: Case) -> Iterator[Case]:
+    """A language model declares every argument as optional, and all agree on what these are."""
+    inputs = case.inputs.copy()
+    if not (inputs.call and takes_tokens(case)):
+        return
+    variables = inputs.call.variables
+    for batch, length, answer in ((2, 7, 5), (3, 11, 9)):
+        arrays = {
+            TOKENS: Array("torch", (batch, length), "int64", "index", bound=20),
+            "attention_mask": Array("torch", (batch, length), "int64", data=(1,) * batch * length),
+            f"decoder_{TOKENS}": Array("torch", (batch, answer), "int64", "index", bound=20),
+        }
+        given = {variables[name]: array for name, array in arrays.items() if name in variables}
+        inputs.optional -= given.keys()
+        yield replace(case, inputs=inputs, sample={**case.sample, **given}, standing=Standing.GUESSED)
 
 
 def _may_work(case: Case, subject: object) -> bool:

@@ -11,10 +11,11 @@ from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.inputs.callee import Callee
 from reviewbot.worker.inputs.calls import Inputs
 from reviewbot.worker.inputs.case import Case, Standing
+from reviewbot.worker.inputs.configs import is_wide
 from reviewbot.worker.inputs.hints import Hint, literal_or_none
 from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.sampler import Sampler
-from reviewbot.worker.inputs.small import hollow_model, is_wide, made_narrow
+from reviewbot.worker.inputs.small import hollow_model, made_narrow
 from reviewbot.worker.inputs.sources.objects import continued, method_of, with_receiver
 from reviewbot.worker.inputs.values import Array, Literal, Sample, in_default_float
 from reviewbot.worker.inputs.variations import options

@@ -7,7 +7,7 @@ from collections import defaultdict
 from reviewbot.protocol.shapes import ProjectShapes, Watch, WatchedCall, WatchProject
 from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.recording.record import Record
-from reviewbot.worker.inputs.sources import examples, tests
+from reviewbot.worker.inputs.sources import callers, examples, tests
 from reviewbot.worker.session import Session
 from reviewbot.worker.tasks import serves
 
@@ -24,6 +24,9 @@ def _recorded(session: Session, request: WatchProject) -> Record:
     for path in request.target.leads.tests:
         if {watch for watch, _ in whole.watched} != set(request.watches):
             whole.extend(tests.record(namespace, path))
+    for model in request.target.leads.models:
+        if {watch for watch, _ in whole.watched} != set(request.watches):
+            whole.extend(callers.record(namespace, model))
     return whole
 
 
