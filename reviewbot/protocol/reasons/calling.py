@@ -6,6 +6,7 @@ from reviewbot.protocol.reasons import Why
 class Calling(Why):
     NOT_IN_CODE = "{name} is not in the code that ran"
     NOT_CALLABLE = "it documents a value, not a callable"
+    TOO_LARGE = "{origin} builds too large a model"
     UNCALLED = "calling it could change the process or touch files"
     NO_LIBRARY = "no array library is installed"
     NOT_INSTALLED = "{package} is not installed"

@@ -38,7 +38,7 @@ class Tracing(Why):
     NOT_PYTHON = "only `pytest ...`, `python SCRIPT ...` and `python -m MODULE ...` can be traced"
     NO_SCRIPT = "there is no script {script} to trace in the reviewed tree"
     NO_MODULE = "there is no module {module} to trace"
-    NO_PYTEST = "the traced command needs pytest, which the project's interpreter does not have"
+    NO_PYTEST = "the project's interpreter does not have pytest"
     PYTEST_GAVE_UP = "pytest ended with status {status}: {meaning}"
     CANNOT_START = "the traced command cannot start: {error}"
     OTHER_COPY = "the traced command imports another copy of {module}, from {path}"

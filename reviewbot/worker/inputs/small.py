@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +14,7 @@ from reviewbot.worker.inputs.configs import is_wide
 from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.likeness import resized
 from reviewbot.worker.inputs.values import Array, Literal, Sample, Value
-from reviewbot.worker.libraries import LIBRARIES, depths_of, weights_of
+from reviewbot.worker.libraries import depths_of, weights_of
 
 MANY_WEIGHTS = 200_000
 """Each trial builds its model, which from here on takes longer than the call."""
@@ -56,9 +58,17 @@ def _builds(case: Case) -> bool:
 
 
 def hollow_model(case: Case) -> object:
-    """Its module, with weights that were never filled: nearly all the time of building one goes into that."""
-    torch, inputs = LIBRARIES["torch"].module, case.inputs.copy()
+    inputs = case.inputs.copy()
     inputs.module = ""
+    with unfilled():
+        return replace(case, inputs=inputs).trial.value_of(inputs.receiver)
+
+
+def unfilled() -> AbstractContextManager[object]:
+    """Weights are never filled, which is nearly all the work of building a model."""
+    if "torch" not in sys.modules:
+        return nullcontext()
+    torch = sys.modules["torch"]
 
     class Unfilled(torch.overrides.TorchFunctionMode):  # type: ignore[misc, name-defined]
         def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -66,8 +76,7 @@ def hollow_model(case: Case) -> object:
             is_in_place = re.fullmatch(r"\w*[a-z]_", getattr(func, "__name__", ""))
             return first if is_in_place and isinstance(first, torch.nn.Parameter) else func(*args, **kwargs or {})
 
-    with Unfilled():
-        return replace(case, inputs=inputs).trial.value_of(inputs.receiver)
+    return Unfilled()
 
 
 def kept_small(case: Case) -> Case:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
+import math
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -19,10 +21,11 @@ from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.recording.apart import attempt, recorded_apart
 from reviewbot.worker.inputs.recording.record import Record
 from reviewbot.worker.inputs.recording.recorder import Enough, Recorder
-from reviewbot.worker.inputs.small import IMAGE_SIZE
+from reviewbot.worker.inputs.small import IMAGE_SIZE, unfilled
 from reviewbot.worker.inputs.sources.objects import likely_shapes, takes_tokens, widths_of
 from reviewbot.worker.inputs.values import RANGES
-from reviewbot.worker.libraries import LIBRARIES, Shape, is_module
+from reviewbot.worker.libraries import LIBRARIES, Shape, is_module, weights_of
+from reviewbot.worker.process.guard import guarded, time_limit
 from reviewbot.worker.process.tracing import lines_run
 
 _SECONDS = 60
@@ -30,6 +33,7 @@ _BUILDING_SECONDS = 10
 _GUESSING_SECONDS = 6
 _MOST_SHAPES = 6
 _MOST_CASES = 3
+_MOST_WEIGHTS = 100_000_000
 
 
 def record(namespace: Namespace, caller: Target) -> Record:
@@ -43,7 +47,12 @@ def _record(namespace: Namespace, caller: Target) -> Record:
     from reviewbot.worker.inputs.sources.examples import run_statements
 
     callee, origin = Callee.load(namespace.session, caller), f"its caller {caller.qualname}"
-    if not callee.api.owner and all(p.default is not None or p.stars for p in callee.api.forms[0]):
+    is_factory = not callee.api.owner and all(p.default is not None or p.stars for p in callee.api.forms[0])
+    is_class = inspect.isclass(callee.api.value)  # Its own arguments can make it small.
+    weights = _weights_from(callee.api.value) if is_factory else 0
+    if weights > _MOST_WEIGHTS and not is_class:
+        return Record(obstacles=[Calling.TOO_LARGE(origin=origin)])
+    if is_factory and not (is_class and weights > _MOST_WEIGHTS // 5):
         record, is_guessed = _through_factory(namespace, callee.api.value, origin), True
     else:
         record, allowance = Record(), Allowance(_GUESSING_SECONDS)
@@ -92,6 +101,14 @@ def _through_factory(namespace: Namespace, factory: Any, origin: str) -> Record:
                     break
                 del record.obstacles[failures:]
     return record
+
+
+def _weights_from(factory: Any) -> float:
+    try:
+        with unfilled(), guarded(), time_limit(_BUILDING_SECONDS):
+            return weights_of(factory())
+    except Exception as error:
+        return math.inf if "DefaultCPUAllocator" in str(error) else 0
 
 
 def _input_shapes(model: Any) -> Iterator[Shape]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import itertools
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
@@ -17,6 +18,7 @@ from reviewbot.worker.inputs.calls import Inputs, Invocation, pinned
 from reviewbot.worker.inputs.case import Case, Standing
 from reviewbot.worker.inputs.hints import Hint, literal_or_none
 from reviewbot.worker.inputs.sampler import Sampler
+from reviewbot.worker.inputs.small import IMAGE_SIZE
 from reviewbot.worker.inputs.values import Array, Literal, Sample, in_default_float
 from reviewbot.worker.libraries import Shape, is_module, is_module_class, is_optimizer_class
 
@@ -127,7 +129,9 @@ def _fitted(case: Case, own: Mapping[str, Hint], subject: object) -> Iterator[tu
     for width in widths if arrays else ():
         for symbol in sorted(symbols, key=lambda symbol: symbol.lower()[0] in "bnhwlt"):
             yield {name: _with_size(hint, symbol, width) for name, hint in own.items()}, 5
-    for shape in likely_shapes(subject, widths) if arrays else ():
+    takes_images = any(re.fullmatch(IMAGE_SIZE, name) for name in case.inputs.settings)
+    images = [(2, 3, side, side) for side in (32, 48, 64, 224)] * takes_images
+    for shape in dict.fromkeys([*images, *likely_shapes(subject, widths)]) if arrays else ():
         shapes = (tuple(map(str, shape)),)
         yield (
             {
