@@ -137,7 +137,7 @@ class Api:
         if wanted and issubclass(wanted, enum.Enum):
             return Hint(choices=tuple(f"{namespace.spell(wanted)}.{name}" for name in wanted.__members__))
         if wanted and depth < 2 and (inner := _instance_hint(wanted, namespace, depth + 1)).callee:
-            return replace(inner, default=parameter.default)
+            return replace(inner, default=None if inner.is_toy else parameter.default)
         required = [p.name for p in self.forms[0] if p.name != RECEIVER]
         return constrained(hint, mentions(self.doc, parameter.name, main_input=required[:1] == [parameter.name]))
 
@@ -226,7 +226,7 @@ def _instance_hint(cls: type, namespace: Namespace, depth: int) -> Hint:
     fields = tuple((parameter, constructor.hint(parameter, namespace, depth + 1)) for parameter in required)
     toys = toy_sizes(constructor.forms[0]).items()
     fields += tuple((Parameter(name, keyword_only=True), Hint(choices=(str(size),))) for name, size in toys)
-    return Hint(("object",), callee=namespace.spell(cls), fields=fields)
+    return Hint(("object",), callee=namespace.spell(cls), fields=fields, is_toy=bool(toys))
 
 
 def _typed(form: Form, schemas: list[Form]) -> Form:

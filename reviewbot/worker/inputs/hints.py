@@ -99,6 +99,8 @@ class Hint:
     callee: str = ""
     """For the kind `object`: its class, whose required arguments are `fields`."""
     fields: tuple[tuple[Parameter, Hint], ...] = ()
+    is_toy: bool = False
+    """Its `fields` also make a large model small."""
     typed: tuple[Value, ...] = ()
     """For the kind `typed`: values of an annotation that no other kind describes."""
 

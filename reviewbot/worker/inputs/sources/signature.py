@@ -103,6 +103,7 @@ def _drawn(callee: Callee, api: Api, spelt: str, works: Works, wanted: int, owne
     form = tuple(p for p in api.forms[0] if not (p.stars and owner))
     inputs.api, inputs.call = api, inputs.add_apart(api, spelt, form)
     inputs.is_internal = api.name[0] == "_" and api.name[-2:] != "__"
+    inputs.optional -= {name for name, hint in inputs.variables.items() if hint.is_toy}
     required = {name: hint for name, hint in inputs.variables.items() if name not in inputs.optional}
     if owner:
         required = {n: Hint(choices=_WIDTHS) if h.kinds[:1] == ("size",) else h for n, h in required.items()}
