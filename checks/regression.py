@@ -35,15 +35,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from reviewbot.analysis.kernels import launched_in
 from reviewbot.experiment import Probe
+from reviewbot.finding import Claim, Finding
 from reviewbot.protocol.comparisons import Call, Compare, SameBehaviour
 from reviewbot.protocol.reasons.calling import Calling, Comparing
+from reviewbot.protocol.reasons.kernels import Launching
 from reviewbot.protocol.request import Asking, Place, Target, Undecided
 from reviewbot.protocol.scripts import Ended, RunScript
 from reviewbot.protocol.verdicts import Decided, Held, Refuted
 from reviewbot.source.python import Definition
 from reviewbot.subject import Edit, Result, Subject
 from reviewbot.text.paths import is_library_code, is_test_file
+from reviewbot.text.wording import listed_code
 
 NAME = "regression"
 CHANGES_ONLY = True
@@ -86,10 +90,23 @@ def _compare(subject: Subject, definition: Definition, edit: Edit, before: Targe
     ):
         message = f"{verdict.evidence.message}; {promise}"
         verdict = replace(verdict, evidence=replace(verdict.evidence, message=message))
-    results = (claim if edit.through else replace(claim, suspects=edit.lines.ranges)).settle(verdict)
+    if not edit.through:
+        return list(replace(claim, suspects=edit.lines.ranges).settle(verdict))
+    return list(_with_its_kernels(subject, definition, edit, verdict))
+
+
+def _with_its_kernels(
+    subject: Subject, op: Definition, edit: Edit, verdict: Decided | Undecided
+) -> Iterator[Finding | Claim]:
+    """An op may choose among its kernels, and says nothing of one that no call chose."""
     module = subject.project.python(subject.path)
-    kernels = (found for each in edit.through if (found := module.find(each.qualname)) and module.is_kernel(found))
-    return [*results, *(subject.claim(NAME, kernel, _CLAIM).record(verdict) for kernel in kernels)]
+    kernels = [found for each in edit.through if (found := module.find(each.qualname)) and module.is_kernel(found)]
+    idle = launched_in(module).difference(verdict.launched) if isinstance(verdict, Held) else set()
+    idle &= {kernel.name for kernel in kernels}
+    unseen = Undecided(Launching.NOT_LAUNCHED(kernels=listed_code(sorted(idle))))
+    yield from subject.claim(NAME, op, _CLAIM).settle(unseen if len(idle) == len(edit.through) else verdict)
+    for kernel in kernels:
+        yield subject.claim(NAME, kernel, _CLAIM).record(unseen if kernel.name in idle else verdict)
 
 
 def _if_it_passes_on_base(verdict: Decided | Undecided, before: Target) -> Asking[Decided | Undecided]:

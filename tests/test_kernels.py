@@ -128,6 +128,34 @@ def test_the_reproducers_fail_by_themselves(reviewed):
     assert all("AssertionError: Tensor-likes are not close" in ending.stderr for ending in endings)
 
 
+def test_a_changed_kernel_that_no_call_launches_is_not_held(repo):
+    source = IMPORTS + textwrap.dedent('''
+        @triton.jit
+        def _few(x, out, BLOCK: tl.constexpr):
+            tl.store(out, tl.load(x))
+
+        @triton.jit
+        def _many(x, out, BLOCK: tl.constexpr):
+            tl.store(out, tl.load(x + 0))
+
+        def first(x: torch.Tensor) -> torch.Tensor:
+            """`x` has shape ``(N,)``."""
+            out = x.new_zeros(1)
+            (_few[(1,)](x, out, BLOCK=8) if len(x) < 10**9 else _many[(1,)](x, out, BLOCK=8))
+            return out
+        ''')
+    repo.commit({"ops.py": source})
+    repo.commit({"ops.py": source.replace("x + 0", "x + 1")})
+
+    claims = repo.check("--base", "HEAD~1", "--select", "regression", "--device", "cpu")["claims"]
+
+    assert {(claim["symbol"], claim["verdict"]) for claim in claims} == {
+        ("ops._many", "undecided"),
+        ("ops.first", "undecided"),
+    }
+    assert all("no call launched `_many`" in claim["reason"] for claim in claims)
+
+
 CUSTOM_OPS = '''
     import torch
 

@@ -29,8 +29,11 @@ def kernel_ops(project: Project, path: str) -> list[Definition]:
 def _kernel_ops(project: Project, path: str) -> list[Definition]:
     if not (module := project.readable(path)):
         return []
-    launched = {last_name(node.value) for node in _launches(module.tree)}
-    return ops_reaching(module, {name for name in launched if _names_a_kernel(project, path, name)})
+    return ops_reaching(module, {name for name in launched_in(module) if _names_a_kernel(project, path, name)})
+
+
+def launched_in(module: PythonModule) -> set[str]:
+    return {last_name(node.value) for node in _launches(module.tree)}
 
 
 def ops_reaching(module: PythonModule, names: Collection[str]) -> list[Definition]:

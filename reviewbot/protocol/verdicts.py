@@ -51,6 +51,8 @@ class Held:
     """A difference that shows only on unusual input."""
     tried: tuple[str, ...] = ()
     """Some of the calls, each with its origin."""
+    launched: tuple[str, ...] = ()
+    """The kernels that they ran."""
 
 
 @dataclass(frozen=True)

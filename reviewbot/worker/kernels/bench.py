@@ -38,6 +38,7 @@ class Bench:
         self.is_interpreted = bool(reach.kernels) and os.environ.get(INTERPRETER) == "1"
         self.device = gpu if gpu and reach.kernels and not self.is_interpreted else "cpu"
         self.launches = self.programs = 0
+        self.launched: set[str] = set()
         self._is_dry = False
         if reach.kernels:
             importlib.import_module("triton.runtime.interpreter")
@@ -89,14 +90,15 @@ class Bench:
             return None
         sizes = (value for name, value in arguments.items() if type(value) is int and name.isupper())
         self.reach.blocks.update(size for size in sizes if size.bit_count() == 1 and 8 <= size <= 256)
-        if not self.is_interpreted:
-            return plain(kernel, **arguments)
-        if programs > _MOST_PROGRAMS:
+        if self.is_interpreted and programs > _MOST_PROGRAMS:
             raise NotInterpreted("the launch grid is too large for Triton's interpreter")
-        if any(re.search(r"bfloat16|float8", str(getattr(value, "dtype", ""))) for value in arguments.values()):
+        dtypes = " ".join(str(getattr(value, "dtype", "")) for value in arguments.values())
+        if self.is_interpreted and re.search(r"bfloat16|float8", dtypes):
             raise NotInterpreted("Triton's interpreter cannot compute in bfloat16 or float8")
-        with _patched_once():
-            return plain(kernel, **arguments)
+        with _patched_once() if self.is_interpreted else contextlib.nullcontext():
+            result = plain(kernel, **arguments)
+        self.launched.add(kernel.fn.__name__)
+        return result
 
 
 def _patched_once() -> contextlib.AbstractContextManager[object]:

@@ -32,6 +32,7 @@ def across_revisions(oracle: Oracle, exploration: Exploration) -> Held | Refuted
         each for each in exploration.tried if each.lines or (each.failure and each.case.standing >= Standing.GUESSED)
     ]
     same: list[Tried] = []
+    exploration.callee.namespace.bench.launched.clear()
     light = [each.case for each in exploration.tried if each.is_good and not each.is_heavy]
     moved = _changed_checkpoint(oracle, light or exploration.working)
     if moved:
@@ -137,7 +138,8 @@ def _described(
         * bool(missed)
     )
     remark += "; which of its lines ran could not be traced" * (not exploration.is_traced)
-    return replace(answer, remark=remark + (f"; it differs {tally.worst.remark}" if tally.worst else ""))
+    remark += f"; it differs {tally.worst.remark}" if tally.worst else ""
+    return replace(answer, remark=remark, launched=tuple(sorted(exploration.callee.namespace.bench.launched)))
 
 
 def _ran(span: Span, lines: frozenset[int]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import importlib
 from collections.abc import Callable
 from types import CodeType
 
@@ -10,7 +11,7 @@ from reviewbot.text.syntax import Defining, imported_name
 
 HOOK = "__reviewbot_noting__"
 """A builtin while a recorder runs. It takes a callable, or an object and the name of its attribute."""
-_STAND_IN = "__import__('unittest.mock').mock.MagicMock(unsafe=True)"
+_STAND_IN = f"__import__('importlib').import_module({__name__!r}).stand_in()"
 
 OWN_SOURCES: dict[tuple[str, str, int], ast.AST] = {}
 """What tests and examples define themselves, by module, name and first line. A class has the line 0."""
@@ -38,6 +39,16 @@ class _Calls(ast.NodeTransformer):
             handed = [callee]
         node.func = ast.copy_location(ast.Call(ast.Name(HOOK, ast.Load()), handed, []), callee)
         return node
+
+
+def stand_in() -> object:
+    class StandIn(importlib.import_module("unittest.mock").MagicMock):  # type: ignore[misc]
+        """Its attributes too may be asked for `assertEqual`, which a plain mock takes for a misspelling."""
+
+        def __init__(self, *arguments: object, **keywords: object) -> None:
+            super().__init__(*arguments, **keywords | {"unsafe": True})
+
+    return StandIn()
 
 
 def _forgiving(statement: ast.stmt, mocks: Callable[[str], bool]) -> ast.stmt:
