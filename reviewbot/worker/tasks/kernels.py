@@ -9,7 +9,7 @@ from reviewbot.protocol.comparisons import Code, Variation
 from reviewbot.protocol.reasons.kernels import Launching
 from reviewbot.worker.inputs.allowance import Allowance
 from reviewbot.worker.inputs.case import Case, Standing
-from reviewbot.worker.inputs.explore import Exploration
+from reviewbot.worker.inputs.exploration import Exploration
 from reviewbot.worker.inputs.variations import layout, varied
 from reviewbot.worker.kernels.aids import as_if_on_a_gpu
 from reviewbot.worker.oracle.gradients import backward_of

@@ -11,7 +11,7 @@ from reviewbot.protocol.request import Undecided
 from reviewbot.protocol.verdicts import Held, OnBase, Refuted
 from reviewbot.worker.inputs.allowance import Allowance
 from reviewbot.worker.inputs.case import SIGNATURE, Case, Standing
-from reviewbot.worker.inputs.explore import Exploration
+from reviewbot.worker.inputs.exploration import Exploration
 from reviewbot.worker.inputs.values import Array
 from reviewbot.worker.oracle.judge import Comparison, Oracle
 from reviewbot.worker.oracle.sides import on_peer, variations, way_in

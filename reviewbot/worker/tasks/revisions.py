@@ -12,7 +12,7 @@ from reviewbot.protocol.reasons.calling import Calling, Comparing
 from reviewbot.protocol.request import Span, Undecided
 from reviewbot.protocol.verdicts import Frame, Held, Refuted
 from reviewbot.worker.inputs.case import Case, Standing
-from reviewbot.worker.inputs.explore import Exploration, Tried
+from reviewbot.worker.inputs.exploration import Exploration, Tried
 from reviewbot.worker.oracle.compare import Atom
 from reviewbot.worker.oracle.gradients import gradient_of, smooth
 from reviewbot.worker.oracle.judge import Comparison, Oracle

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from reviewbot.protocol import comparisons
-from reviewbot.worker.inputs.explore import Exploration
+from reviewbot.worker.inputs.exploration import Exploration
 from reviewbot.worker.oracle.judge import Rule
 from reviewbot.worker.oracle.rules.compiled import CompiledRule
 from reviewbot.worker.oracle.rules.contiguous_result import ContiguousResultRule

@@ -9,7 +9,7 @@ from dataclasses import replace
 from reviewbot.protocol.comparisons import Compiler
 from reviewbot.protocol.verdicts import Evidence, Frame
 from reviewbot.worker.inputs.case import Case
-from reviewbot.worker.inputs.explore import Exploration
+from reviewbot.worker.inputs.exploration import Exploration
 from reviewbot.worker.inputs.sources import signature
 from reviewbot.worker.inputs.variations import options
 from reviewbot.worker.libraries import is_module_class

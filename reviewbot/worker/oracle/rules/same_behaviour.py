@@ -11,7 +11,7 @@ from reviewbot.protocol.comparisons import Code, Variation
 from reviewbot.protocol.reasons.calling import Comparing
 from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.case import SIGNATURE, Standing
-from reviewbot.worker.inputs.explore import Exploration
+from reviewbot.worker.inputs.exploration import Exploration
 from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.values import Array, elements_of
 from reviewbot.worker.inputs.variations.sizes import with_rank

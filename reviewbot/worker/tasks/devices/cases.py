@@ -14,7 +14,7 @@ from reviewbot.worker.inputs.api import RECEIVER
 from reviewbot.worker.inputs.callee import Callee
 from reviewbot.worker.inputs.calls import Inputs, Invocation
 from reviewbot.worker.inputs.case import Case, Standing
-from reviewbot.worker.inputs.explore import Exploration
+from reviewbot.worker.inputs.exploration import Exploration
 from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.sources.objects import method_of
 from reviewbot.worker.inputs.values import Array, Build, Literal, Value, arrays_in, with_float_dtype

@@ -16,7 +16,8 @@ from reviewbot.protocol.verdicts import Evidence, Held, Refuted
 from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.inputs.callee import Callee
 from reviewbot.worker.inputs.case import Case
-from reviewbot.worker.inputs.explore import Exploration, explored, has_leads
+from reviewbot.worker.inputs.exploration import Exploration
+from reviewbot.worker.inputs.explore import explored, has_leads
 from reviewbot.worker.oracle.judge import Oracle
 from reviewbot.worker.oracle.tally import Tally
 from reviewbot.worker.oracle.trial import Failure
