@@ -72,6 +72,11 @@ def test_any_comment_or_docstring_gets_a_verdict_or_is_ignored(text):
     assert all(one.verdict != "refuted" or one.written for one in verdicts(source))
 
 
+@pytest.mark.parametrize("line", ["y = x[:, 1:]  # (B, T - 2)", "y = x.unfold(1, 3, 1)  # (B, T - 3, 3)"])
+def test_a_size_that_is_off_by_one_is_not_held_from_the_source(line):
+    assert [one.verdict for one in verdicts(f"def f(x):\n    B, T = x.shape\n    {line}\n")] == ["undecided"]
+
+
 @pytest.mark.parametrize("unit", ["(", "(B, ", "B x ", "Bx", "B, ", "-> ", "B*", "(B) ", "\n    # -> (B, T)", "a"])
 def test_a_huge_or_deep_comment_is_ignored(unit):
     for text in (

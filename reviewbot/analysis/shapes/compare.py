@@ -122,6 +122,8 @@ def _fit_axes(shape: Written, array: Shaped, pairs: list[tuple[Axis, Dim]], name
         kind = "name-conflict"
     elif astray or any(_is_unlike(pairs[i][0], dims[i], names, line) for i in set(doubtful) - settled):
         kind = "doubtful"
+    elif not array.measured and any(re.search(r"\w *[-+] *\w", pairs[i][0].expression) for i in doubtful):
+        kind = "unknown"  # Only a run can tell whether a sum is off by one.
     confirmed = right | {i for i in settled if not places[i] - settled and len(places[i]) == 1}
     return Fit(kind, shape, array, len(confirmed), len(settled) + len(astray) * (kind not in _POSSIBLE))
 

@@ -161,11 +161,12 @@ class _Explorer:
     def _guess(self) -> None:
         if [parameter.name for parameter in self._callee.api.forms[0][:1]] == ["ctx"]:
             return  # Only autograd can call the passes of a custom function.
-        cases = signature.cases(self._callee, self._works)
+        self._start_from(signature.cases(self._callee, self._works))
+
+    def _start_from(self, cases: list[Case]) -> None:
         weights = weights_of(hollow_model(cases[0])) if cases and cases[0].inputs.module else 0
-        tried = (
-            replace(self._found.attempt(case), weights=weights) for case in cases[: 1 if weights > TOO_LARGE else None]
-        )
+        affordable = cases[:1] if weights > TOO_LARGE else cases
+        tried = (replace(self._found.attempt(case), weights=weights) for case in affordable)
         grow(self._found, [seed for each in tried if self._found.keep(seed := self._completed(each))])
 
     def _use_shown_objects(self) -> None:
@@ -176,11 +177,7 @@ class _Explorer:
         for case in [
             case for case in owned if inspect.isclass(holder) and issubclass(case.inputs.owner or object, holder)
         ][-2:]:
-            cases = signature.using(case, self._callee.api, self._works)
-            grow(
-                self._found,
-                [seed for each in cases if self._found.keep(seed := self._completed(self._found.attempt(each)))],
-            )
+            self._start_from(signature.using(case, self._callee.api, self._works))
 
     def _completed(self, tried: Tried) -> Tried:
         """A case that ends in an object or in None goes on to a call that shows what became of it."""

@@ -26,7 +26,7 @@ from reviewbot.worker.libraries import is_module, library_of
 
 _MOST_STEPS = 5
 _MOST_OF_A_KIND = {"outer": 4, "inner": 3, "near": 3}
-_MOST_REACHING = 12
+_MOST_REACHING, _MOST_LATE_CALLS = 12, 30
 _MOST_WATCHED = 4
 _CALLED_AS = {"forward": "__call__"}
 
@@ -53,7 +53,7 @@ class Recorder:
         self.start("")
 
     def start(self, origin: str) -> Record:
-        self.record, self.origin, self._reaching = Record(), origin, 0
+        self.record, self.origin, self._reaching, self._late_calls = Record(), origin, 0, 0
         self._kept: dict[str, set[object]] = {kind: set() for kind in _MOST_OF_A_KIND}
         return self.record
 
@@ -126,6 +126,9 @@ class Recorder:
     def _call_method(self, function: Any, receiver: Any, name: str, /, *arguments: Any, **keywords: Any) -> Any:
         life = self._lives.of(receiver)
         if life is None or len(life.history) >= _MOST_STEPS:
+            self._late_calls += bool(life and life.reached)
+            if self._late_calls > _MOST_LATE_CALLS:  # It is a training loop.
+                raise Enough
             return function(*arguments, **keywords)
         call = SeenCall(name, frozen(arguments), frozen(keywords))
         try:
