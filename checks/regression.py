@@ -66,7 +66,11 @@ def _compare(subject: Subject, definition: Definition, edit: Edit, before: Targe
     claim, now = subject.claim(NAME, definition, _CLAIM), subject.target(definition)
     promise = subject.options["promise"]
     on_head = Compare(
-        now, SameBehaviour(bool(promise)), Call(revision="base"), Call(revision="head"), counterpart=before
+        now,
+        SameBehaviour(bool(promise), edit.lost_parameters),
+        Call(revision="base"),
+        Call(revision="head"),
+        counterpart=before,
     )
     on_base = replace(on_head, target=before, counterpart=now, revision="base")
     # The revision that is asked finds the cases. Only base can show a call that head no longer takes.

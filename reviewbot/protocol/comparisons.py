@@ -71,6 +71,7 @@ class SameBehaviour:
 
     is_promised: bool
     """The change says that it keeps behaviour."""
+    lost_parameters: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

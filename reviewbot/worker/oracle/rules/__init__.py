@@ -32,8 +32,8 @@ def rule_for(relation: comparisons.Relation, exploration: Exploration) -> Rule:
     match relation:
         case comparisons.SameResult():
             return SameResultRule()
-        case comparisons.SameBehaviour(is_promised):
-            return SameBehaviourRule(is_promised, exploration)
+        case comparisons.SameBehaviour():
+            return SameBehaviourRule(relation, exploration)
         case comparisons.UntouchedInputs():
             return UntouchedInputsRule()
         case comparisons.SomeDifference(_, flag):

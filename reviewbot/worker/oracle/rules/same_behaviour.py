@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from reviewbot.finding import Observed, Severity
-from reviewbot.protocol.comparisons import Code, Variation
+from reviewbot.protocol.comparisons import Code, SameBehaviour, Variation
 from reviewbot.protocol.reasons.calling import Comparing
 from reviewbot.protocol.verdicts import Evidence
-from reviewbot.worker.inputs.case import SIGNATURE, Standing
+from reviewbot.worker.inputs.case import SIGNATURE, Case, Standing
 from reviewbot.worker.inputs.exploration import Exploration
 from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.values import Array, elements_of
@@ -31,6 +31,7 @@ from reviewbot.worker.oracle.judge import AT_EXTREMES, Comparison, Rule
 from reviewbot.worker.oracle.reproducer import assertion_of_left, script
 from reviewbot.worker.oracle.rules.same_result import shown
 from reviewbot.worker.oracle.rules.untouched_inputs import mutation
+from reviewbot.worker.oracle.trial import Failure
 
 _KINDS = {"accident": "exception", "refusal": "refusal", "mismatch": "signature"}
 _MOST_SHOWN = 12
@@ -50,15 +51,16 @@ _NOUNS = {
 class SameBehaviourRule(Rule):
     minds_chance = True
 
-    def __init__(self, is_promised: bool, exploration: Exploration, aspect: str = "") -> None:
+    def __init__(self, relation: SameBehaviour, exploration: Exploration, aspect: str = "") -> None:
         """With an `aspect`, the sides give a gradient or load a checkpoint, and the difference is of that kind."""
-        self._is_promised = is_promised
+        self._relation = relation
+        self._is_promised = relation.is_promised
         self._exploration = exploration
         self._aspect = aspect
         self._target = exploration.callee.namespace.target
 
     def about(self, aspect: str) -> SameBehaviourRule:
-        return SameBehaviourRule(self._is_promised, self._exploration, aspect)
+        return SameBehaviourRule(self._relation, self._exploration, aspect)
 
     def relate(self, raw: Comparison) -> Comparison:
         base, head = raw.left, raw.right
@@ -72,7 +74,8 @@ class SameBehaviourRule(Rule):
                     if failure.cause == "mismatch" or self._aspect
                     else replace(raw, status="differ", aspect="now-works")
                 )
-            return replace(raw, status="differ", aspect=self._aspect or _KINDS[failure.cause], frames=failure.frames)
+            kind = "signature" if self._passes_a_lost_parameter(raw.case, failure) else _KINDS[failure.cause]
+            return replace(raw, status="differ", aspect=self._aspect or kind, frames=failure.frames)
         has_values = not raw.case.inputs.namespace.is_listed("uninitialised-ops", *raw.oracle.ops)
         found = difference(base.result, head.result, values=has_values)
         if found and found.kind != "incomparable" and not _is_about_this_machine(found):
@@ -87,6 +90,13 @@ class SameBehaviourRule(Rule):
         if is_informative(base.result) or base.result == Atom("None") or not has_values:
             return replace(raw, status="agree")
         return raw.unclear(Comparing.INCOMPARABLE() if found else Comparing.NO_VALUES())
+
+    def _passes_a_lost_parameter(self, case: Case, failure: Failure) -> bool:
+        """By position it goes to another parameter, and whatever comes of that is the signature's doing."""
+        is_direct = bool(failure.frames) and failure.frames[0].function == self._target.qualname.rpartition(".")[2]
+        calls = [*case.inputs.built.values(), *filter(None, [case.inputs.call])]
+        passed = {name for call in calls for name, variable in call.variables.items() if variable in case.sample}
+        return is_direct and not passed.isdisjoint(self._relation.lost_parameters)
 
     def grade(self, raw: Comparison) -> Comparison:
         case, kind, found = raw.case, raw.kind, raw.found
