@@ -47,6 +47,13 @@ def test_name_that_is_only_spelt_alike_is_not(repo, user):
     assert touched(repo, user) == []
 
 
+@pytest.mark.parametrize(("first", "expected"), [("import pkg", []), ("from train import model", ["f"])])
+def test_the_variables_of_a_script_reach_only_those_who_import_it(repo, first, expected):
+    repo.commit({"examples/train.py": "from pkg import scale\nmodel = scale(1)\n"})
+    user = f"{first}\ndef f(x, train):\n    return model(x)\n"
+    assert touched(repo, user, path="examples/other.py") == expected
+
+
 def test_dropped_import_touches_no_other_importer(repo):
     user = "from typing import Union\ndef f(x: Union[int, float]):\n    return x\n"
     assert touched(repo, user, CORE.replace("from typing import Union", "")) == []

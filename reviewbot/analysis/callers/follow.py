@@ -18,7 +18,7 @@ from reviewbot.analysis.overloads.resolve import bases_of
 from reviewbot.errors import UnreadableFile
 from reviewbot.finding import Skipped
 from reviewbot.source.project import Project
-from reviewbot.text.paths import is_test_file
+from reviewbot.text.paths import is_library_code, is_test_file
 from reviewbot.text.syntax import Defining
 
 MOST_CALLER_FILES = 500
@@ -210,12 +210,18 @@ def _visible(name: Name, path: str, head: Project) -> bool:
         return True
     words = head.model(_words_in, path)
     *packages, module = head.module_of(name.path)[1].split(".")
+    if not is_library_code(name.path):  # Every script has a `model` and `data` of its own.
+        return module in head.model(_imported_words, path)
     if module in words or name.imported:
         return module in words
     if name.word in head.model(_only_its_own, path):
         return False
     same_package = head.module_of(path)[1].partition(".")[0] in packages[:1]
     return not name.word.startswith("_") and (same_package or not words.isdisjoint(packages))
+
+
+def _imported_words(project: Project, path: str) -> frozenset[str]:
+    return frozenset(WORD.findall(" ".join(re.findall(r"(?m)^[ \t]*(?:from|import) .*", project.text(path)))))
 
 
 def _only_its_own(project: Project, path: str) -> frozenset[str]:

@@ -12,6 +12,7 @@ from reviewbot.analysis.callers.steps import ImportStep, altered, steps_of
 from reviewbot.digest import digest
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition, Function
+from reviewbot.text.paths import is_library_code
 from reviewbot.text.syntax import Defining, bound_names
 
 _MOST_HELPERS = 20
@@ -50,7 +51,8 @@ def names_of_member(member: str, owner: str, path: str) -> Iterator[Name]:
 def written_by(project: Project, path: str, step: ImportStep) -> set[Name]:
     """What a step binds, imports or alters, also in other files and through the functions that it calls."""
     names = {Name(word, path) for word in step.bound} | {Name(word, path, imported=True) for word in step.imported}
-    return names | _altered_by(project, path, step)
+    # What a script does to the library ends with it.
+    return names | {name for name in _altered_by(project, path, step) if name.path == path or is_library_code(path)}
 
 
 def _altered_by(project: Project, path: str, step: ImportStep) -> set[Name]:
