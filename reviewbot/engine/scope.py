@@ -23,7 +23,7 @@ from reviewbot.source.lines import EVERY_LINE, Lines
 from reviewbot.source.project import Project
 from reviewbot.source.python import CONSTRUCTORS, Definition, PythonModule
 from reviewbot.subject import Edit, Subject
-from reviewbot.text.paths import is_test_file
+from reviewbot.text.paths import is_library_code, is_test_file
 
 
 @dataclass
@@ -57,7 +57,7 @@ def scope_of(change: Change, head: Project, base: Project | None, caller_depth: 
     scope.skipped += sorted(callers.skipped, key=lambda skip: skip.path)
     for path, found in callers.spans.items() if caller_depth else ():
         spans.setdefault(path, []).extend(found)
-    public = {name.word for name in names if name.word[0] != "_" and not (name.imported or is_test_file(name.path))}
+    public = {name.word for name in names if name.word[0] != "_" and not name.imported and is_library_code(name.path)}
     for path, blocks in examples_using(head, public) if caller_depth else ():
         spans.setdefault(path, []).extend(blocks)
     native: dict[str, list[Edit]] = defaultdict(list)

@@ -211,7 +211,8 @@ def _visible(name: Name, path: str, head: Project) -> bool:
     words = head.model(_words_in, path)
     *packages, module = head.module_of(name.path)[1].split(".")
     if not is_library_code(name.path):  # Every script has a `model` and `data` of its own.
-        return module in head.model(_imported_words, path)
+        is_beside = path.rpartition("/")[0] == name.path.rpartition("/")[0]
+        return {module, *name.path.split("/")[-2:-1] * (not is_beside)} <= head.model(_imported_words, path)
     if module in words or name.imported:
         return module in words
     if name.word in head.model(_only_its_own, path):

@@ -4,6 +4,6 @@ from reviewbot.protocol.reasons import Why
 
 
 class Launching(Why):
-    NO_REFERENCE = "no reference was found; a docstring claim, a `_ref` twin or a test that compares it can give one"
+    NO_REFERENCE = "no reference was found{obstacles}; a docstring claim, a `_ref` twin or a test can give one"
     NOT_LAUNCHED = "no call launched {kernels}; a test or the setting `inputs` can show one that does"
     INTERPRETED = "interpreted on the CPU, not run on a GPU"

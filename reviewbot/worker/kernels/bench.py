@@ -95,10 +95,21 @@ class Bench:
         dtypes = " ".join(str(getattr(value, "dtype", "")) for value in arguments.values())
         if self.is_interpreted and re.search(r"bfloat16|float8", dtypes):
             raise NotInterpreted("Triton's interpreter cannot compute in bfloat16 or float8")
-        with _patched_once() if self.is_interpreted else contextlib.nullcontext():
+        with _patched_once() if self.is_interpreted else contextlib.nullcontext(), _untraced():
             result = plain(kernel, **arguments)
         self.launched.add(kernel.fn.__name__)
         return result
+
+
+@contextlib.contextmanager
+def _untraced() -> Iterator[None]:
+    """The interpreter makes thousands of calls for a launch, and none is to the op whose lines are watched."""
+    tracer = sys.gettrace()
+    sys.settrace(None)
+    try:
+        yield
+    finally:
+        sys.settrace(tracer)
 
 
 def _patched_once() -> contextlib.AbstractContextManager[object]:
