@@ -156,6 +156,25 @@ def test_a_changed_kernel_that_no_call_launches_is_not_held(repo):
     assert all("no call launched `_many`" in claim["reason"] for claim in claims)
 
 
+def test_tensors_that_were_only_guessed_to_fit_give_a_note(repo):
+    source = IMPORTS + textwrap.dedent('''
+        @triton.jit
+        def _turn(x, pairs, out, count, BLOCK: tl.constexpr):
+            i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+            tl.store(out + i, tl.load(x + i, mask=i < count) * tl.load(pairs + 2 * i, mask=i < count), mask=i < count)
+
+        def turned(x: torch.Tensor, pairs: torch.Tensor) -> torch.Tensor:
+            out = x.new_zeros(x.shape)
+            _turn[(triton.cdiv(x.numel(), 64),)](x.contiguous(), pairs.contiguous(), out, x.numel(), BLOCK=64)
+            return out
+        ''')
+    repo.commit({"ops.py": source})
+
+    findings = repo.check("ops.py", "--select", "out-of-bounds", "--device", "cpu")["findings"]
+
+    assert [(finding["kind"], finding["severity"]) for finding in findings] == [("stray-load", "note")]
+
+
 CUSTOM_OPS = '''
     import torch
 
