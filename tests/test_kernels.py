@@ -157,7 +157,7 @@ def test_a_changed_kernel_that_no_call_launches_is_not_held(repo):
 
 
 def test_tensors_that_were_only_guessed_to_fit_give_a_note(repo):
-    source = IMPORTS + textwrap.dedent('''
+    source = IMPORTS + textwrap.dedent("""
         @triton.jit
         def _turn(x, pairs, out, count, BLOCK: tl.constexpr):
             i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
@@ -167,7 +167,7 @@ def test_tensors_that_were_only_guessed_to_fit_give_a_note(repo):
             out = x.new_zeros(x.shape)
             _turn[(triton.cdiv(x.numel(), 64),)](x.contiguous(), pairs.contiguous(), out, x.numel(), BLOCK=64)
             return out
-        ''')
+        """)
     repo.commit({"ops.py": source})
 
     findings = repo.check("ops.py", "--select", "out-of-bounds", "--device", "cpu")["findings"]

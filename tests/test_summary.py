@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from reviewbot.finding import Claim, Finding, Observed, Related, Report, restored
 from reviewbot.report import markdown, progress, text
+from reviewbot.report.overview import shortened
 
 FINDING = Finding(
     check="regression",
@@ -117,3 +118,24 @@ def test_a_log_gets_a_line_of_progress_with_the_time_left(monkeypatch, capsys):
         "reviewbot: 10/50 experiments, about 3 min left",
         "reviewbot: 11/50 experiments, at most 20 s left",
     ]
+
+
+@pytest.mark.parametrize(
+    ("detail", "row"),
+    [
+        (
+            "changed: `Tower(img_size=32, patch=(4, 4), width=8, depth=2).kept()` gives 1, now 2, on a call from x",
+            "changed: `Tower(...).kept()` gives 1, now 2",
+        ),
+        (
+            "the same on 9 calls from tests/test_a.py::A::test_one[2-3], the example of B; changed line 7 never ran",
+            "the same on 9 calls from test_one and more; changed line 7 never ran",
+        ),
+        (
+            "not compared: no working call was found (tests/test_a.py::test_one could not run: no `tqdm`); a test",
+            "not compared: test_one could not run: no `tqdm`",
+        ),
+    ],
+)
+def test_a_long_row_keeps_what_the_reader_needs(detail, row):
+    assert shortened(detail, 70) == row

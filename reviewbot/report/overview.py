@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -10,6 +11,14 @@ from reviewbot.finding import Claim, Finding, Report
 from reviewbot.text.wording import count
 
 MOST_ROWS = 8
+_LONGEST_READ = 2000
+_DISPENSABLE = [
+    (re.compile(r"(?<![\w/.-])[\w/.-]+\.py::(?:\w+::)*(\w+)(?:\[[^\]]*\])?"), r"\1"),  # A test's path and parameters.
+    (re.compile(r"( calls? from [^,;]+), [^;]+"), r"\1 and more"),
+    (re.compile(r", on a call from [^;]+"), ""),
+    (re.compile(r"(`\w+)\((?:[^()`]|\([^()`]*\)){30,}\)"), r"\1(...)"),
+    (re.compile(r"no working call was found \(([^;]+?)(?:;.*|\);.*)"), r"\1"),
+]
 
 
 class RowKind(enum.Enum):
@@ -88,7 +97,9 @@ def gap_sentence(report: Report) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """At the end of a word, and outside code."""
+    """What matters least goes first, and then the end: at the end of a word, and outside code."""
+    for pattern, replacement in _DISPENSABLE:
+        text = text if len(text) <= most else pattern.sub(replacement, text[:_LONGEST_READ])
     if len(text) <= most:
         return text
     start = text[:most].rpartition(" ")[0] or text[:most]

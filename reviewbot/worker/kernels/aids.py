@@ -46,7 +46,8 @@ def poisoned_margins(poison, must_stay=False):
             *_, arena = arenas.setdefault(
                 (memory.data_ptr(), x.dtype), (name, memory, edge, torch.cat([edge, memory, edge]))
             )
-            moved[name] = arena.as_strided(x.shape, x.stride(), len(arena[len(memory) :]) // 2 + x.storage_offset())
+            start = len(arena[len(memory) :]) // 2 + x.storage_offset()
+            moved[name] = arena.as_strided(x.shape, x.stride(), start) if x.numel() else arena[start:]  # Not null.
         result = plain(kernel, **arguments | moved)
         for name, memory, edge, arena in arenas.values():
             before, inside, after = arena.split([len(edge), len(memory), len(edge)])
