@@ -40,6 +40,8 @@ def test_user_of_a_changed_function_is_touched(repo, user):
     [
         "def f(x, scale):\n    return x * scale\n",
         "class C:\n    def f(self, x):\n        return x * self.scale\n",
+        "import pkg\ndef f(x, options):\n    return x * options.scale\n",
+        "import numpy\ndef f(x):\n    return numpy.scale(x)\n",
         "x = 1\ndef scale(x):\n    return x\ndef f(x):\n    return scale(x)\n",
     ],
 )

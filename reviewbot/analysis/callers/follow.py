@@ -106,11 +106,13 @@ class Callers:
     def _take(self, path: str, uses: Uses, name: Name) -> Iterator[Name]:
         word, member = name.word, name.member
         is_bound = name.path == path or uses.has_star or word in uses.imported
-        if not self._once("name", path, replace(name, path="", imported=False), is_bound, name.path == path):
+        package = self._head.module_of(name.path)[1].partition(".")[0]
+        if not self._once("name", path, replace(name, path=package, imported=False), is_bound, name.path == path):
             return
 
         def names_it(reads: Reads) -> bool:
-            return word in reads.qualified or (is_bound and word in reads.bare)
+            starts = reads.qualified.get(word, ())
+            return (is_bound and word in reads.bare) or any(uses.may_be_module_of(each, package) for each in starts)
 
         for spelling in uses.spellings.get(word, ()):
             if spelling != word or path.endswith("__init__.py"):

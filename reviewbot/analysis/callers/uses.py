@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,13 +22,14 @@ class Reads:
     """The names in some code, told apart from fields that are spelt alike."""
 
     bare: frozenset[str]
-    qualified: frozenset[str]
-    """Attributes of anything but `self`, which may be the names of a module."""
+    qualified: Mapping[str, Set[str]]
+    """For each attribute, the names from which a chain of attributes leads to it. One may be a module."""
     attributes: frozenset[str]
 
     @classmethod
     def of(cls, nodes: Iterable[ast.AST]) -> Reads:
-        bare, qualified, attributes = set(), set(), set()
+        bare, attributes = set(), set()
+        qualified: dict[str, set[str]] = defaultdict(set)
         for node in nodes:
             if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store):
                 bare.add(node.id)
@@ -36,9 +37,11 @@ class Reads:
                 bare.add(node.name)
             elif isinstance(node, ast.Attribute):
                 attributes.add(node.attr)
-                if not (isinstance(node.value, ast.Name) and node.value.id in ("self", "cls")):
-                    qualified.add(node.attr)
-        return cls(frozenset(bare), frozenset(qualified), frozenset(attributes))
+                start = node.value
+                while isinstance(start, ast.Attribute):
+                    start = start.value
+                qualified[node.attr].update([start.id] if isinstance(start, ast.Name) else [])
+        return cls(frozenset(bare), qualified, frozenset(attributes))
 
 
 class User:
@@ -105,6 +108,11 @@ class Uses:
         """What the file calls each name that it imports."""
         for word, origin in module.imports.items():
             self.spellings[origin.rpartition(".")[2]].append(word)
+
+    def may_be_module_of(self, word: str, package: str) -> bool:
+        """Whether the file imports the word, and not from elsewhere."""
+        origin = self.module.imports.get(word, package)
+        return word in self.imported and origin.partition(".")[0] == package
 
     def governed_by(self, step: ImportStep) -> Iterator[ImportStep]:
         """The step, and those that stand under it."""
