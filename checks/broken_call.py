@@ -146,6 +146,8 @@ def _import(head: _Module, base: _Module | None, review: Review) -> Probe:
         is_new = has_run(before)
     if not is_new:
         return [head.claim("undecided", _unblamed(failure, before))]
+    if failure.path == head.path and _is_a_tombstone(head, failure.line):
+        return [head.claim("undecided", str(failure.reason))]
     repro = head.only_imports().strip() or f"import {head.name}"
     message = f"importing this raises {failure.exception}: {failure.message}"
     finding = _finding(culprit, failure.line, "import", message, f"{repro}\n")
@@ -157,6 +159,12 @@ def _is_own_fault(failure: ImportFailure, head: _Module, review: Review) -> bool
     folders = (head.project.module_of(head.path)[0], head.path.rpartition("/")[0], "", "src")
     removed = review.base and any(review.base.path_of(folder, failure.needs) for folder in folders)
     return failure.cause == "code" or (failure.cause == "package" and bool(removed))
+
+
+def _is_a_tombstone(module: _Module, line: int) -> bool:
+    """All that is left of it is a message for those who still import it."""
+    body = module.project.python(module.path).tree.body
+    return any(isinstance(statement, ast.Raise) and statement.lineno == line for statement in body)
 
 
 def _unblamed(failure: ImportFailure, before: Imported | Undecided | None) -> str:
