@@ -118,3 +118,13 @@ def test_shrinking_reaches_the_smallest_failing_input():
     smallest = shrink(start, {}, {"flag"}, lambda sample: len(sample["x"].shape) > 1 and sample["x"].shape[-1] > 1)
 
     assert smallest == {"x": Array("numpy", (1, 2), "float64", "counting", digits=0), "k": Literal("1")}
+
+
+def test_a_large_array_keeps_its_values_in_double_precision():
+    single = built(Array("torch", (30, 30), "float32"))
+    torch.set_default_dtype(torch.float64)
+    try:
+        double = built(Array("torch", (30, 30), "float64"))
+    finally:
+        torch.set_default_dtype(torch.float32)
+    torch.testing.assert_close(double.float(), single)

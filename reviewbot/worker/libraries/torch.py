@@ -27,7 +27,8 @@ class Torch(Library):
 
     def uniform(self, shape: Shape, seed: int, dtype: str, device: str) -> str:
         moved = "" if (dtype, device) == ("float32", "cpu") else f".to({self._options(dtype, device)[2:]})"
-        return f"torch.rand({shape}, generator=torch.Generator().manual_seed({seed}), device='cpu'){moved}"
+        drawn = "" if dtype == "float32" else ", dtype=torch.float32"  # Another default dtype would draw other numbers.
+        return f"torch.rand({shape}, generator=torch.Generator().manual_seed({seed}), device='cpu'{drawn}){moved}"
 
     def _options(self, dtype: str | None, device: str) -> str:
         return (f", dtype=torch.{dtype}" if dtype else "") + ("" if device == "cpu" else f', device="{device}"')

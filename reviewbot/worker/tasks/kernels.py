@@ -29,7 +29,7 @@ def stressed(own: Way, reference: Way, cases: Sequence[Case], *, with_gradients:
     values = Oracle(own, reference, SameAsReferenceRule())
     gradients = Oracle(backward_of(own), backward_of(reference), SameAsReferenceRule(is_gradient=True))
     allowance = Allowance(_CPU_SECONDS)
-    others = (each for case in cases[:_MOST_STRESSED] for each in [*varied(case, Variation.BLOCKS), *layout.vary(case)])
+    others = (each for case in cases[:_MOST_STRESSED] for each in [*layout.vary(case), *varied(case, Variation.BLOCKS)])
     for group in (cases, others):
         for case in group:
             if allowance.is_spent():
