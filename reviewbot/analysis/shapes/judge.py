@@ -134,8 +134,9 @@ def judge_comment(stated: Stated, evidence: Followed) -> Judgement:
         return reversal
     if other and other.kind == "agrees" and other.confirmed >= max(len(other.shape.axes) - 1, 1):
         is_contested = bool(found and found.kind != "unknown" and found.recognised >= other.confirmed)
-        is_operand = other.array in (*first.chain, *first.before.values())
-        is_contested |= bool(found and found.kind == "wrong-name" and not is_operand)
+        # Some array in a function nearly always fits, so only an operand speaks against a result of the same rank.
+        is_rival = found and found.kind not in ("unknown", "wrong-rank", "unit-axes") and found.recognised
+        is_contested |= bool(is_rival and other.array not in first.chain)
         return Judgement("undecided", LOOSE) if is_contested else judged(other, stated, names)
     is_minor = found is not None and found.kind in MINOR_KINDS
     if found and other and other.is_possible and (is_minor or other.kind != "name-conflict" or not place.trailing):
