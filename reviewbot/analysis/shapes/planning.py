@@ -111,12 +111,19 @@ def forms_of(inputs: Mapping[str, tuple[Written, ...]], words: ShapeWords) -> tu
     forms = []
     for index in range(min(max(map(len, inputs.values()), default=1), 3)):
         shapes = {name: options[min(index, len(options) - 1)] for name, options in inputs.items()}
-        for spread in (0,) if all(shape.fixed_rank for shape in shapes.values()) else (1, 2, 0):
+        spreads = (1,) if _star_is_the_batch(shapes, words) else (1, 2, 0)
+        for spread in (0,) if all(shape.fixed_rank for shape in shapes.values()) else spreads:
             sized = [
                 _sized(shapes, spread, pool, batch, words) for pool, batch in zip(_POOLS, _BATCH_SIZES, strict=True)
             ]
             forms.append(tuple(filter(None, sized)))
     return tuple(filter(None, forms))
+
+
+def _star_is_the_batch(shapes: Mapping[str, Written], words: ShapeWords) -> bool:
+    """As in ``(*, C, H, W)`` beside a factor of shape ``(B,)``."""
+    batched = [s for s in shapes.values() if any(words.canonical(n) == "batch" for a in s.axes for n in a.names)]
+    return bool(batched) and all(shape.fixed_rank for shape in batched)
 
 
 def _sized(
@@ -137,7 +144,9 @@ def _sized(
     for parameter, shape in shapes.items():
         dims = arrays[parameter] = []
         for axis in shape.axes:
-            if axis.many:
+            if axis.many and not dims and _star_is_the_batch(shapes, words):
+                dims.append(size("batch"))
+            elif axis.many:
                 dims += [size(f"{axis.text} {i}", not dims and not i) for i in range(spread)]
             elif axis.expression:
                 known = {name: Dim.of(size(name, not dims and len(shape.axes) > 2)) for name in axis.names}
@@ -148,6 +157,7 @@ def _sized(
         return None
     by_spelling = {spelling: size for key, size in sizes.items() for spelling in words.spellings(key)}
     starred = [name for name, shape in shapes.items() if shape.axes and shape.axes[0].many]
+    starred *= not _star_is_the_batch(shapes, words)
     has_one = spread == 1 and all(
         sum(axis.many for axis in shape.axes) == (name in starred) for name, shape in shapes.items()
     )
