@@ -187,10 +187,9 @@ class Namespace:
         return str(function.__name__)
 
     def may_call(self, name: str, owner: type | None = None, *, is_shown: bool = False) -> bool:
-        """A setter of a project's class changes only its object."""
-        if owner and not library_of_class(owner) and name.startswith("set_"):
-            return True
-        return not self.is_listed("uncalled-ops", name) and (is_shown or not self.is_listed("file-ops", name))
+        is_own_method = owner is not None and not library_of_class(owner)
+        lists = {"uncalled-ops": True, "file-ops": not is_shown, "setter-ops": not is_own_method}
+        return not any(applies and self.is_listed(entry, name) for entry, applies in lists.items())
 
     def with_fixed_weights(self, source: str) -> str:
         self.use_module("zlib")

@@ -26,7 +26,9 @@ def case_of(recording: Recording, around: Namespace, library: Library, standing:
         callee, owner = (eval(source or "None", namespace.values) for source in (recording.callee, recording.owner))
     except Exception:
         return None
-    if callee is None or not all(namespace.may_call(step.name, owner, is_shown=True) for step in recording.steps):
+    if callee is None or not all(
+        namespace.may_call(step.name, None if step is first else owner, is_shown=True) for step in recording.steps
+    ):
         return None
     passed = {
         str(i): v for i, v in enumerate(v for s in recording.steps for v in (*s.positional, *s.keywords.values()))
