@@ -65,12 +65,13 @@ class Tree(ABC):
     def mentioning(self, words: Collection[str], suffixes: tuple[str, ...]) -> list[str]:
         encoded = sorted(word.encode() for word in words)
         # A substring search per word is far quicker than a regular expression, unless there are very many.
-        patterns = [(word, re.compile(re.escape(word) + rb"\b(?<!\w" + re.escape(word) + rb")")) for word in encoded]
+        few = encoded if len(encoded) <= 40 else []
+        patterns = [(word, re.compile(re.escape(word) + rb"\b(?<!\w" + re.escape(word) + rb")")) for word in few]
         wanted = set(encoded)
 
         def holds(data: bytes) -> bool:
             data = unmarked(data)
-            if len(patterns) > 40:
+            if len(few) < len(encoded):
                 return not wanted.isdisjoint(re.findall(rb"[\w\x80-\xff]+", data))
             return any(word in data and (not word.isascii() or pattern.search(data)) for word, pattern in patterns)
 
