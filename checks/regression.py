@@ -108,7 +108,8 @@ def _with_its_kernels(
     idle = launched_in(module).difference(verdict.launched) if isinstance(verdict, Held) else set()
     idle &= {kernel.name for kernel in kernels}
     unseen = Undecided(Launching.NOT_LAUNCHED(kernels=listed_code(sorted(idle))))
-    yield from subject.claim(NAME, op, _CLAIM).settle(unseen if len(idle) == len(edit.through) else verdict)
+    is_unseen = len(idle) == len(edit.through) and not subject.changed.overlaps(op.line, op.end_line)
+    yield from subject.claim(NAME, op, _CLAIM).settle(unseen if is_unseen else verdict)
     for kernel in kernels:
         yield subject.claim(NAME, kernel, _CLAIM).record(unseen if kernel.name in idle else verdict)
 

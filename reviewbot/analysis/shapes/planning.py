@@ -111,8 +111,8 @@ def forms_of(inputs: Mapping[str, tuple[Written, ...]], words: ShapeWords) -> tu
     forms = []
     for index in range(min(max(map(len, inputs.values()), default=1), 3)):
         shapes = {name: options[min(index, len(options) - 1)] for name, options in inputs.items()}
-        spreads = (1,) if _star_is_the_batch(shapes, words) else (1, 2, 0)
-        for spread in (0,) if all(shape.fixed_rank for shape in shapes.values()) else spreads:
+        spreads = [None] if _star_is_the_batch(shapes, words) else [1, 2, 0]
+        for spread in [0] if all(shape.fixed_rank for shape in shapes.values()) else spreads:
             sized = [
                 _sized(shapes, spread, pool, batch, words) for pool, batch in zip(_POOLS, _BATCH_SIZES, strict=True)
             ]
@@ -127,8 +127,9 @@ def _star_is_the_batch(shapes: Mapping[str, Written], words: ShapeWords) -> bool
 
 
 def _sized(
-    shapes: Mapping[str, Written], spread: int, pool: Sequence[int], batch: int, words: ShapeWords
+    shapes: Mapping[str, Written], spread: int | None, pool: Sequence[int], batch: int, words: ShapeWords
 ) -> SizedInputs | None:
+    """Without a `spread`, a leading star is the batch."""
     unused: Iterator[int] = itertools.chain(pool, itertools.count(pool[-1] + 2, 2))
     sizes: dict[str, int] = {}
 
@@ -144,10 +145,10 @@ def _sized(
     for parameter, shape in shapes.items():
         dims = arrays[parameter] = []
         for axis in shape.axes:
-            if axis.many and not dims and _star_is_the_batch(shapes, words):
+            if axis.many and not dims and spread is None:
                 dims.append(size("batch"))
             elif axis.many:
-                dims += [size(f"{axis.text} {i}", not dims and not i) for i in range(spread)]
+                dims += [size(f"{axis.text} {i}", not dims and not i) for i in range(1 if spread is None else spread)]
             elif axis.expression:
                 known = {name: Dim.of(size(name, not dims and len(shape.axes) > 2)) for name in axis.names}
                 dims.append(evaluated(axis, known).number or 0)
@@ -157,7 +158,6 @@ def _sized(
         return None
     by_spelling = {spelling: size for key, size in sizes.items() for spelling in words.spellings(key)}
     starred = [name for name, shape in shapes.items() if shape.axes and shape.axes[0].many]
-    starred *= not _star_is_the_batch(shapes, words)
     has_one = spread == 1 and all(
         sum(axis.many for axis in shape.axes) == (name in starred) for name, shape in shapes.items()
     )

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from reviewbot.worker.inputs.case import Case
-from reviewbot.worker.inputs.configs import is_wide
+from reviewbot.worker.inputs.configs import IMAGE_SIZE, is_wide
 from reviewbot.worker.inputs.hints import literal_or_none
 from reviewbot.worker.inputs.likeness import resized
 from reviewbot.worker.inputs.values import Array, Literal, Sample, Value
@@ -18,7 +18,6 @@ from reviewbot.worker.libraries import depths_of, weights_of
 
 MANY_WEIGHTS = 200_000
 """Each trial builds its model, which from here on takes longer than the call."""
-IMAGE_SIZE = r"(input|img|image)_size"
 _DEEP, _LARGE = 12, 24
 _SMALLEST = 4
 _MOST_TRIES = 24
@@ -47,13 +46,13 @@ def made_narrow(case: Case) -> Case | None:
     wide = {name: each[0] for name, each in sizes.items() if len(each) == 1 and is_wide(each[0])}
     for by in (32, 8):
         widths = {name: Literal(str(size // by)) for name, size in wide.items()}
-        if _builds(narrow := full.having({**full.sample, **widths, **sides})):
-            small = made_shallow(narrow, _builds, depths_of(model))
+        if can_be_built(narrow := full.having({**full.sample, **widths, **sides})):
+            small = made_shallow(narrow, can_be_built, depths_of(model))
             return _insisting(case, {name: value for name, value in small.sample.items() if value != full.sample[name]})
     return None
 
 
-def _builds(case: Case) -> bool:
+def can_be_built(case: Case) -> bool:
     return hollow_model(case) is not None
 
 

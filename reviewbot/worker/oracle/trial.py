@@ -34,7 +34,7 @@ _CALL_MISMATCH = re.compile(
 )
 _REFUSED_DTYPE = re.compile(
     r"(?i)not implemented for '|not supported for the input types|low precision dtypes|unsupported (?:dtype|Scalar)"
-    r"|(?:should|must) be (?:either |an? )*floating point|expected a floating point"
+    r"|(?:should|must) be (?:either |an? )*floating point|expected a floating point|is only supported for \w+,? "
 )
 _LACK = re.compile(
     r"DefaultCPUAllocator|^(?:InterpreterError|OutOfResources|OutOfMemoryError)|active drivers|init_process_group"

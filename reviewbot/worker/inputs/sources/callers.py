@@ -17,11 +17,12 @@ from reviewbot.protocol.request import Target
 from reviewbot.protocol.shapes import MadeBy
 from reviewbot.worker.inputs.allowance import Allowance
 from reviewbot.worker.inputs.case import Case
+from reviewbot.worker.inputs.configs import IMAGE_SIZE
 from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.recording.apart import attempt, recorded_apart
 from reviewbot.worker.inputs.recording.record import Record
 from reviewbot.worker.inputs.recording.recorder import Enough, Recorder
-from reviewbot.worker.inputs.small import IMAGE_SIZE, unfilled
+from reviewbot.worker.inputs.small import unfilled
 from reviewbot.worker.inputs.sources.objects import likely_shapes, takes_tokens, widths_of
 from reviewbot.worker.inputs.values import RANGES
 from reviewbot.worker.libraries import LIBRARIES, Shape, is_module, weights_of

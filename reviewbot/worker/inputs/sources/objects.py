@@ -16,9 +16,9 @@ from reviewbot.worker.inputs import props
 from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.inputs.calls import Inputs, Invocation, pinned
 from reviewbot.worker.inputs.case import Case, Standing
+from reviewbot.worker.inputs.configs import IMAGE_SIZE
 from reviewbot.worker.inputs.hints import Hint, literal_or_none
 from reviewbot.worker.inputs.sampler import Sampler
-from reviewbot.worker.inputs.small import IMAGE_SIZE
 from reviewbot.worker.inputs.values import Array, Literal, Sample, in_default_float
 from reviewbot.worker.libraries import Shape, is_module, is_module_class, is_optimizer_class
 

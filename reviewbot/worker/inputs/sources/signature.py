@@ -15,7 +15,7 @@ from reviewbot.worker.inputs.configs import is_wide
 from reviewbot.worker.inputs.hints import Hint, literal_or_none
 from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.sampler import Sampler
-from reviewbot.worker.inputs.small import hollow_model, made_narrow
+from reviewbot.worker.inputs.small import can_be_built, made_narrow
 from reviewbot.worker.inputs.sources.objects import continued, method_of, with_receiver
 from reviewbot.worker.inputs.values import Array, Literal, Sample, in_default_float
 from reviewbot.worker.inputs.variations import options
@@ -56,7 +56,7 @@ def _narrowed(callee: Callee, cls: type) -> Case | None:
     api = Api.of(cls, cls.__name__)
     if not (is_module_class(cls) and any(is_wide(literal_or_none(each.default)) for each in api.forms[0])):
         return None
-    built = _drawn(callee, api, callee.namespace.spell(cls), lambda case: hollow_model(case) is not None, 1, cls)
+    built = _drawn(callee, api, callee.namespace.spell(cls), can_be_built, 1, cls)
     return made_narrow(built[0]) if built else None
 
 

@@ -54,6 +54,8 @@ class NoAccidentRule(Rule):
     def grade(self, raw: Comparison) -> Comparison:
         changed = raw.programs[1].case
         severity = self._severity(changed, raw.right.failure) if raw.right.failure else _severity_of_nan(changed)
+        if severity and raw.right.failure and _may_be_our_guess(changed, raw.right.failure):
+            severity = "note"
         remark = changed.varied[-1] if changed is not raw.case and changed.varied else ""
         return replace(raw, severity=severity, remark=remark) if severity else raw.unclear()
 
@@ -86,7 +88,7 @@ class NoAccidentRule(Rule):
         if not is_allowed or ("NoneType" in failure.message and value != Literal("None")):
             return None  # The option may need a companion.
         if failure.type in _WHATEVER_THE_VALUES and not isinstance(value, Array):
-            return "note" if case.is_a_guess_at_old_code and not control.is_typed else "warning"
+            return "warning"
         if any(isinstance(each, Build) for each in case.arguments.values()):
             return None  # Another object might do, and none can be made.
         if control.root.standing < Standing.ALLOWED and not failure.in_setup and not _is_documented(case):
@@ -134,6 +136,15 @@ def accident(failing: Comparison, message: str) -> Evidence:
     )
 
 
+def _may_be_our_guess(case: Case, failure: Failure) -> bool:
+    """In code that has been in use, the types must vouch for all of the call. A side method may be for one setting."""
+    if not case.is_a_guess_at_old_code or _needs_no_control(case, failure):
+        return False
+    is_side_method = case.inputs.api and case.inputs.api.name not in ("__call__", "forward", case.entry)
+    is_mismatched = is_side_method and case.option in case.inputs.settings and not failure.in_setup
+    return bool(is_mismatched or not case.is_typed or (case.step and case.step.standing < Standing.ALLOWED))
+
+
 def _severity_of_nan(case: Case) -> Severity | None:
     """Only for a flag or a choice on the project's own input, and if no other input gives a number."""
     value, api = case.sample.get(case.option), case.inputs.api
@@ -164,19 +175,25 @@ def _is_undefined(case: Case, failure: Failure) -> bool:
     name = re.search(r"name '(\w+)'", failure.message) if failure.type == "NameError" else None
     if not (name and failure.frames):
         return False
-    source = "".join(
-        linecache.getlines(os.path.join(case.inputs.namespace.session.settings.tree, failure.frames[-1].path))
-    )
+    if name[1] not in (source := _source(case, failure)).split("\n")[failure.frames[-1].line - 1]:
+        return False  # It is in code that was generated from the arguments.
     statements = (s for s in ast.parse(source).body if not isinstance(s, ast.FunctionDef | ast.ClassDef))
     return not any(name[1] in bound_names(statement) for statement in statements) and f"global {name[1]}" not in source
 
 
 def _lacks_own_attribute(case: Case, failure: Failure) -> bool:
     owner = case.inputs.owner
+    name = re.search(r"has no attribute '(\w+)'", failure.message)
+    if not (failure.type == "AttributeError" and name and name[1] in _source(case, failure)):
+        return False  # The name was made from an argument.
     is_of_module = failure.attribute is not None and inspect.ismodule(failure.attribute[0])
-    return failure.type == "AttributeError" and (
-        is_of_module or bool(owner and f"'{owner.__name__}' object" in failure.message)
-    )
+    return is_of_module or bool(owner and f"'{owner.__name__}' object" in failure.message)
+
+
+def _source(case: Case, failure: Failure) -> str:
+    """Of the file in which it failed."""
+    tree = case.inputs.namespace.session.settings.tree
+    return "".join(linecache.getlines(os.path.join(tree, failure.frames[-1].path)))
 
 
 def _lacks_a_companion(case: Case, failure: Failure) -> bool:
@@ -198,7 +215,10 @@ def _has_a_rank_that_was_not_promised(case: Case, control: Case) -> bool:
     changed = [n for n, a in arrays.items() if len(a.shape) != len(getattr(control.sample.get(n), "shape", a.shape))]
     if changed and any(_NAMES_AXES.search(name) for name in case.arguments.keys() - arrays.keys()):
         return True
-    if not any(is_open_ended(case, case.inputs.variables[name]) for name in changed):
+    hints = [case.inputs.variables[name] for name in changed]
+    if any(name in case.inputs.optional and not hint.shapes for name, hint in zip(changed, hints, strict=True)):
+        return True  # An optional array may be shared by the samples.
+    if not any(is_open_ended(case, hint) for hint in hints):
         return False
     others = itertools.islice(varied(case, Variation.OPTIONS), _MOST_OTHERS)
     return all(other.trial.run(other.code).failure for other in others)

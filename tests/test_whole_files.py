@@ -1,0 +1,59 @@
+"""In code that has been in use, a call that reviewbot guessed is blamed only where the types vouch for it."""
+
+LAYERS = """
+import torch
+from torch import nn
+
+
+class Gate(nn.Module):
+    def __init__(self, width: int, closed: bool = False):
+        super().__init__()
+        self.closed = closed
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return x.sigmoid(dim=1) if self.closed else x  # loud
+
+
+class Wired(nn.Module):
+    def __init__(self, degrees, shuffled: bool = False):
+        super().__init__()
+        self.order = torch.randint(degrees.min().item(), 9, [2]) if shuffled else degrees
+
+    def forward(self, x):
+        return x + 1
+
+
+class Normed(nn.Module):
+    def __init__(self, grouped: bool = False):
+        super().__init__()
+        self.norm = nn.GroupNorm(1, 2) if grouped else None
+
+    def set_style(self, x: torch.Tensor) -> None:
+        if self.norm is not None:
+            self.norm.set_style(x)
+
+
+class Stencil(nn.Module):
+    def __init__(self, width: int):
+        super().__init__()
+        self.conv = getattr(nn, f"Conv{width}d")(1, 1, 1)
+
+
+class Generated(nn.Module):
+    def __init__(self, orders):
+        super().__init__()
+        self.source = f"x * {orders!r}"
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return eval(self.source)
+"""
+
+
+def test_only_the_typed_call_is_loud(repo):
+    repo.commit({"layers.py": LAYERS})
+    lines = (repo.root / "layers.py").read_text().splitlines()
+
+    report = repo.check("layers.py", "--select", "broken-call")
+
+    loud = [lines[finding["line"] - 1] for finding in report["findings"] if finding["severity"] != "note"]
+    assert [line.endswith("# loud") for line in loud] == [True]
