@@ -40,6 +40,7 @@ from reviewbot.protocol.comparisons import Call, Compare, SomeDifference, Variat
 from reviewbot.protocol.overloads import CheckRedispatch, IsOwnParameter
 from reviewbot.protocol.request import Target, Undecided
 from reviewbot.protocol.verdicts import Decided, Evidence, Refuted
+from reviewbot.source.lines import EVERY_LINE
 from reviewbot.source.python import Definition
 from reviewbot.subject import Result, Subject
 from reviewbot.text.wording import listed_code
@@ -105,7 +106,10 @@ def _is_idle(subject: Subject, definition: Definition, option: IdleOption) -> Pr
     )
     if isinstance(answer, Refuted):
         message = f"`{option.name}` {option.how}: {answer.evidence.message}"
-        answer = replace(answer, evidence=replace(answer.evidence, kind=option.kind, message=message))
+        evidence = replace(answer.evidence, kind=option.kind, message=message)
+        # A branch that has been in use may well have no need of it.
+        is_doubtful = option.on_one_branch and subject.changed == EVERY_LINE
+        answer = replace(answer, evidence=replace(evidence, severity="note") if is_doubtful else evidence)
     return claim.settle(answer)
 
 

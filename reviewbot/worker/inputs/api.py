@@ -135,7 +135,9 @@ class Api:
             hint = replace(hint, kinds=("size",), guesses=("dim",))  # A layer's required `dim` is its width.
         wanted = self._class_of(parameter, kind_text)
         if wanted and issubclass(wanted, enum.Enum):
-            return Hint(choices=tuple(f"{namespace.spell(wanted)}.{name}" for name in wanted.__members__))
+            return Hint(
+                choices=tuple(f"{namespace.spell(wanted)}.{name}" for name in wanted.__members__), is_declared=True
+            )
         if wanted and depth < 2 and (inner := _instance_hint(wanted, namespace, depth + 1)).callee:
             return replace(inner, default=None if inner.is_toy else parameter.default)
         required = [p.name for p in self.forms[0] if p.name != RECEIVER]

@@ -32,9 +32,10 @@ _ELEMENTS = re.compile(r"\[(?:(?<=\.tensor\(\[)|(?<=\.array\(\[))[-+\d.e,\[\] ]*
 _CALL_MISMATCH = re.compile(
     r"(?:unexpected|invalid|no) keyword|positional argument|multiple values|required |takes |invalid combination"
 )
-_REFUSED_DTYPE = re.compile(
+_LIBRARY_REFUSES = re.compile(
     r"(?i)not implemented for '|not supported for the input types|low precision dtypes|unsupported (?:dtype|Scalar)"
-    r"|(?:should|must) be (?:either |an? )*floating point|expected a floating point|is only supported for \w+,? "
+    r"|(?:should|must) be (?:either |an? )*floating point|expected a floating point"
+    r"|is only supported for \w+,? |Can't detach views"
 )
 _LACK = re.compile(
     r"DefaultCPUAllocator|^(?:InterpreterError|OutOfResources|OutOfMemoryError)|active drivers|init_process_group"
@@ -232,7 +233,7 @@ def _failure(error: BaseException, in_setup: bool, tree: str) -> Failure:
     elif (
         (explicit and filename.startswith(tree))
         or re.search(r"\b_(?:assert|check)\w*\(", last_own)
-        or _REFUSED_DTYPE.search(message)
+        or _LIBRARY_REFUSES.search(message)
     ):
         cause = "refusal"
     missing = (error.obj, error.name) if isinstance(error, AttributeError) and error.name else None

@@ -91,7 +91,8 @@ def _words(parameter: str, value: Value | None) -> str:
 def _choices(case: Case, name: str, hint: Hint, current: Value) -> Iterator[_Choice]:
     plain: Any = literal_or_none(current.code) if isinstance(current, Literal) else None
     stated = Standing.GUESSED if hint.limited and not hint.fill else Standing.ALLOWED
-    if type(plain) is bool or ("bool" in hint.kinds and current == Literal("None")):
+    is_flag = type(plain) is bool and ("bool" in hint.kinds or not hint.is_declared)  # False may stand for "none".
+    if is_flag or ("bool" in hint.kinds and current == Literal("None")):
         yield from ((Literal(text), Standing.ALLOWED) for text in ("True", "False"))
     yield from ((Literal(choice), Standing.ALLOWED) for choice in hint.choices[:_MOST_CHOICES])
     yield from ((Literal(choice), Standing.GUESSED) for choice in hint.usual_choices if len(hint.choices) < 2)

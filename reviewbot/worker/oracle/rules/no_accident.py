@@ -17,6 +17,7 @@ from reviewbot.protocol.comparisons import Variation
 from reviewbot.protocol.verdicts import Evidence
 from reviewbot.text.syntax import bound_names
 from reviewbot.worker.inputs.case import Case, Standing
+from reviewbot.worker.inputs.sources.objects import TRAINING
 from reviewbot.worker.inputs.values import Array, Build, Literal, map_arrays
 from reviewbot.worker.inputs.variations import varied
 from reviewbot.worker.inputs.variations.sizes import is_open_ended
@@ -74,6 +75,12 @@ class NoAccidentRule(Rule):
         is_allowed = step.standing >= Standing.ALLOWED
         if (value == Literal("None") and not is_allowed) or _lacks_a_companion(case, failure):
             return None
+        if (
+            value == Literal("True")
+            and "bool" in failure.message
+            and not case.inputs.variables[case.option].is_declared
+        ):
+            return None  # Its default is False, which stands for "none".
         if _lacks_own_attribute(case, failure) or (failure.is_about_arguments and not isinstance(value, Array)):
             return "error" if is_allowed else "warning" if isinstance(value, Literal) and control.is_typed else None
         is_like_the_last = isinstance(value, Literal) and value.code.isdigit() and "NoneType" not in failure.message
@@ -142,7 +149,8 @@ def _may_be_our_guess(case: Case, failure: Failure) -> bool:
         return False
     is_side_method = case.inputs.api and case.inputs.api.name not in ("__call__", "forward", case.entry)
     is_mismatched = is_side_method and case.option in case.inputs.settings and not failure.in_setup
-    return bool(is_mismatched or not case.is_typed or (case.step and case.step.standing < Standing.ALLOWED))
+    is_declared = all(case.inputs.variables[name].is_declared for name in case.sample if name != TRAINING)
+    return bool(is_mismatched or not is_declared or (case.step and case.step.standing < Standing.ALLOWED))
 
 
 def _severity_of_nan(case: Case) -> Severity | None:

@@ -36,7 +36,8 @@ def _docs_say_so(doc: str) -> bool:
 
 def declares_mutation(api: Api) -> bool:
     is_operator = re.fullmatch(r"__(?:i(?!nit|ter|n[tdv])\w+|setitem)__", api.name)
-    return bool(is_operator or re.search(r"[^_]_$", api.name) or _SAYS_SO.search(api.name) or _docs_say_so(api.doc))
+    is_named_so = re.search(r"[^_]_$|initiali[sz]er$|[a-z]_init$", api.name) or _SAYS_SO.search(api.name)
+    return bool(is_operator or is_named_so or _docs_say_so(api.doc))
 
 
 class UntouchedInputsRule(Rule):

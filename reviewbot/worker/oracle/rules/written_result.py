@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from reviewbot.protocol.verdicts import Evidence
-from reviewbot.worker.inputs.case import Case
+from reviewbot.worker.inputs.case import Case, Standing
 from reviewbot.worker.inputs.poison import POISONS, poisoned_empty
 from reviewbot.worker.oracle.compare import where
 from reviewbot.worker.oracle.judge import Comparison
@@ -31,7 +31,11 @@ class WrittenResultRule(SeededResultRule):
         return super().relate(raw).on_definition()
 
     def grade(self, raw: Comparison) -> Comparison:
-        return raw.at_most("warning")
+        """Indices that were drawn or resized need not reach every place, nor need a guessed shape be the right one."""
+        case = raw.case
+        if (case.varied or case.standing < Standing.SHOWN) and any(array.dtype == "int64" for array in case.arrays):
+            return raw.unclear()
+        return raw.at_most("note" if case.is_a_guess_at_old_code and case.standing < Standing.ALLOWED else "warning")
 
     def explain(self, failing: Comparison) -> Evidence:
         assert failing.found
