@@ -85,6 +85,8 @@ class Case:
             expected = new if sizes == old else tuple(moved.get(size, size) for size in sizes)
             if not set(sizes).isdisjoint(old) and others != expected and name != main:
                 return False
+            if name != main and not _stays_in_step(value, sample.get(name, value), moved):
+                return False
         return True
 
     def only_built(self) -> Case:
@@ -182,6 +184,18 @@ class Case:
     def __str__(self) -> str:
         shapes = [f"{name} {value.shape}" for name, value in self.sample.items() if isinstance(value, Array)]
         return f"`{self.label}`" + (f" on {', '.join(shapes[:4])}" if shapes else "")
+
+
+def _stays_in_step(before: Value, after: Value, moved: dict[int, int]) -> bool:
+    """A size stays one off another, as for shifted tokens, and indices stay inside the axis that just held them."""
+    for old, new in zip(_sizes_in(before), _sizes_in(after), strict=False):
+        near = [size for size in moved if abs(size - old) == 1 and old > 7 and old not in moved]
+        if any(moved[size] - new != size - old for size in near):
+            return False
+    if not (isinstance(before, Array) and isinstance(after, Array) and before.fill == "index" and before.bound > 2):
+        return True
+    axis = min((size for size in moved if size >= before.bound), default=0)
+    return not axis or (max(after.data) < moved[axis] if after.data else after.bound <= moved[axis])
 
 
 def _sizes_in(value: Value) -> tuple[int, ...]:

@@ -175,6 +175,9 @@ class Namespace:
             self._definitions[name] = source
             exec(compile(source, "<definition>", "exec", __future__.annotations.compiler_flag), self.values)
 
+    def defines(self, name: str) -> bool:
+        return name in self._definitions
+
     def helper(self, function: Any) -> str:
         """Defines a copy of one of reviewbot's functions, whose module lists the imports that it `NEEDS`."""
         home = vars(sys.modules[function.__module__])

@@ -64,9 +64,11 @@ class Recorder:
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:
         shapes = ShapeTracer(self._namespace.watches, _MOST_WATCHED)
+        has_kernels = self._namespace.bench.reach.kernels
         sys.settrace(shapes if self._namespace.watches else self._on_call)
         try:
-            yield
+            with self._references.expressions.following() if has_kernels else contextlib.nullcontext():
+                yield
         finally:
             sys.settrace(None)
             seen = ((watch, call) for watch, calls in shapes.calls.items() for call in calls)

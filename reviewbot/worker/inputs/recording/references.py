@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import itertools
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -11,6 +13,7 @@ from functools import partial
 from typing import Any
 
 from reviewbot.worker.inputs.namespace import Namespace
+from reviewbot.worker.inputs.recording.expressions import Expressions
 from reviewbot.worker.inputs.recording.record import ComparedWith, Recording
 from reviewbot.worker.inputs.recording.seen import INSTRUMENTED, Life, Lives, SeenCall, frozen
 from reviewbot.worker.inputs.recording.spelling import Speller, Unspeakable
@@ -26,7 +29,7 @@ class _Making:
 
     callee: Any
     call: SeenCall
-    item: str = ""
+    item: int | None = None
     recorded: int | None = None
     """For a call that launched a kernel: its place in the record."""
 
@@ -37,6 +40,8 @@ class References:
         self._lives = lives
         self._calls = calls
         self._makings: dict[int, tuple[Any, _Making]] = {}
+        self._compared: dict[object, tuple[str, set[int]]] = {}
+        self.expressions = Expressions()
 
     def watching(self, function: Any, noted: Any, holder: Any, name: str) -> Any:
         """`noted` is what the recorder has made of the function."""
@@ -66,24 +71,50 @@ class References:
         callee = function.__self__ if is_module(getattr(function, "__self__", None)) else function
         making = _Making(callee, call, recorded=len(self._calls()) - 1 if is_own else None)
         for item, part in enumerate(result) if isinstance(result, tuple | list) else ():
-            self._makings[id(part)] = part, replace(making, item=f"[{item}]")
+            self._makings[id(part)] = part, replace(making, item=item)
         self._makings[id(result)] = result, making
         return result
 
     def _compare(self, *arguments: Any, **keywords: Any) -> bool:
         """Always passes, since no kernel has run."""
-        makings = [self._makings[id(each)][1] for each in [*arguments, *keywords.values()] if id(each) in self._makings]
+        arrays = list(filter(library_of, [*arguments, *keywords.values()]))
+        makings = [self._makings[id(each)][1] for each in arrays if id(each) in self._makings]
         own, other = ([each for each in makings if (each.recorded is None) == is_other] for is_other in (False, True))
-        if len(own) == len(other) == 1 and own[0].recorded is not None:
-            recording = self._calls()[own[0].recorded]
+        if len(own) == 1 and len(arrays) == 2 and (place := own[0].recorded) is not None:
             with contextlib.suppress(Unspeakable):
-                if not recording.reference:
-                    self._calls()[own[0].recorded] = self._with_reference(recording, own[0], other[0])
+                expected = other[0] if other else next(each for each in arrays if id(each) not in self._makings)
+                self._calls()[place] = self._with_reference(self._calls()[place], own[0], expected)
         return True
 
-    def _with_reference(self, recording: Recording, own: _Making, other: _Making) -> Recording:
+    def _with_reference(self, recording: Recording, own: _Making, other: Any) -> Recording:
+        """The first one counts, and only for those items of its result that the test compares."""
         speller = Speller(self._namespace, self._lives)
         writer = _Writer(speller, own, self._lives.of(own.callee), len(recording.steps) - 1)
+        is_call = isinstance(other, _Making)
+        name, source = self._called(other, speller, writer) if is_call else ("", self._written(other, own, writer))
+        first, compared = self._compared.setdefault((recording.origin, own.recorded), (source, set()))
+        if source != first:
+            return recording
+        items = [_subscript(own.item), _subscript(other.item if is_call else None)]
+        if is_call and own.item is not None and own.item == other.item:
+            compared.add(own.item)
+            end = next(index for index in itertools.count(min(compared)) if index not in compared)
+            items = [f"[{min(compared)}:{end}]"] * 2
+        reference = ComparedWith(name, source + items[1], items[0])
+        prelude = tuple(dict.fromkeys([*recording.prelude, *speller.prelude()]))
+        return replace(recording, reference=reference, prelude=prelude)
+
+    def _written(self, expected: Any, own: _Making, writer: _Writer) -> str:
+        """What a test expects of special values, such as all ones, need not hold for others."""
+        floats = [x for _, x in _slots(own.call, 0) if library_of(x) and x.is_floating_point() and x.numel() > 1]
+        is_generic = all(self._lives.is_free(x) and x.min() < x.max() for x in floats)
+        source = self.expressions.source(expected, writer.operand)
+        if not (is_generic and writer.uses_all_arrays and "(" in source):
+            raise Unspeakable(expected)
+        return source
+
+    def _called(self, other: _Making, speller: Speller, writer: _Writer) -> tuple[str, str]:
+        """The name and the source of a reference that is one call."""
         if is_module(other.callee) and (life := self._lives.of(other.callee)):
             weights = ", ".join(f"{name!r}: {writer.weight(name, w)}" for name, w in other.callee.named_parameters())
             layer = f"{speller.callee(life)}({', '.join(writer.arguments(life.made, life.callee))})"
@@ -93,15 +124,11 @@ class References:
                 named = ", ".join(f"{name!r}: {writer.value(value)}" for name, value in other.call.keywords.items())
                 plain = "".join(f"{writer.value(value)}, " for value in other.call.arguments)
                 source = f"torch.func.functional_call({layer}, {{{weights}}}, ({plain}), {{{named}}})"
-            name = type(other.callee).__name__
-        else:
-            source = f"{speller.value(other.callee).source('cpu')}({', '.join(writer.arguments(other.call))})"
-            name = getattr(other.callee, "__name__", "")
-            if getattr(other.callee, "__module__", "") not in INSTRUMENTED and not writer.uses_all_arrays:
-                raise Unspeakable(other.callee)
-        items = ("", "") if own.item == other.item else (own.item, other.item)
-        reference = ComparedWith(name, source + items[1], items[0])
-        return replace(recording, reference=reference, prelude=(*recording.prelude, *speller.prelude()))
+            return type(other.callee).__name__, source
+        source = f"{speller.value(other.callee).source('cpu')}({', '.join(writer.arguments(other.call))})"
+        if getattr(other.callee, "__module__", "") not in INSTRUMENTED and not writer.uses_all_arrays:
+            raise Unspeakable(other.callee)
+        return getattr(other.callee, "__name__", ""), source
 
 
 class _Writer:
@@ -142,6 +169,17 @@ class _Writer:
                 return tied
         return self._speller.value(value).source("cpu")
 
+    def operand(self, value: Any) -> str:
+        """A number that the test worked out from a size would not follow it, and a small size may be a dim."""
+        given = [each for each in (self._passed | self._settings).items() if type(each[1]) is type(value) is float]
+        if slot := next((slot for slot, own in given if own == value), ""):
+            return slot
+        source = self.value(value)
+        is_derived = type(value) is float and 1e-3 < abs(value) < math.inf and abs(value) not in (0.5, 1, 2)
+        if is_derived or (type(value) is int and value < 8 and source != str(value)):
+            raise Unspeakable(value)
+        return source
+
     def weight(self, name: str, weight: Any) -> str:
         own = dict(self._layer.named_parameters()) if self._layer is not None else {}
         same = sorted(
@@ -149,6 +187,10 @@ class _Writer:
         )
         self._used.update(same[:1])
         return f"{ComparedWith.LAYER}.get_parameter({same[0]!r})" if same else self.value(weight)
+
+
+def _subscript(item: int | None) -> str:
+    return "" if item is None else f"[{item}]"
 
 
 def _slots(call: SeenCall, step: int) -> Iterator[tuple[str, Any]]:

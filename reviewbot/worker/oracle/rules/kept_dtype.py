@@ -34,6 +34,8 @@ class KeptDtypeRule(Rule):
         )
         names = [*case.sample, *(inputs.call.names if inputs.call else ())]
         says_otherwise = any(map(_NAMES_A_DTYPE.search, docs)) or any("dtype" in name for name in names)
+        if inputs.owner and inputs.namespace.defines(inputs.owner.__name__):
+            return None  # A test's or an example's own subclass may be the one that keeps to float32.
         return case if is_single and is_castable and not says_otherwise and inputs.library.name == "torch" else None
 
     def takes(self, changed: Case) -> bool:

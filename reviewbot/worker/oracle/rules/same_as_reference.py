@@ -72,7 +72,7 @@ class SameAsReferenceRule(SameResultRule):
         what = f"another gradient for `{failing.found.path[4:-2]}`" if self._is_gradient else "other values"
         call = case.label if case.inputs.call else own.code
         message = f"`{call}` {case.circumstances} gives {what} than "
-        message += f"`{reference.name}`" if reference else "its reference"
+        message += f"`{reference.name or reference.source}`" if reference else "its reference"
         sides = zip((call, "the reference"), (failing.found.left, failing.found.right), strict=True)
         observed = tuple(Observed(str(name), describe(part, index=failing.found.index)) for name, part in sides)
         return replace(super().explain(failing), message=message + where(failing.found), observed=observed)
