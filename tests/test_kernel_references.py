@@ -45,9 +45,15 @@ TESTS = """
     import torch
     from ops import damped, peaks, picked
 
-    def test_peaks():
+    def test_peaks_has_a_row_each():
+        assert len(peaks(torch.randn(2, 16))) == 2
+
+    def by_the_kernel(x):
+        return peaks(x)
+
+    def test_values():
         x = torch.randn(2, 16)
-        torch.testing.assert_close(peaks(x), -(-x.float()).min(dim=1).values)
+        torch.testing.assert_close(by_the_kernel(x), -(-x.float()).min(dim=1).values)
 
     def test_damped():
         x = torch.randn(2, 16)
@@ -57,7 +63,7 @@ TESTS = """
         return scores[:, :-1].gather(2, tokens[..., None])[..., 0], scores.sum()
 
     def test_picked():
-        scores, tokens = torch.randn(2, 9, 12), torch.randint(12, (2, 8))
+        scores, tokens = torch.randn(2, 9, 256), torch.randint(250, (2, 8))
         torch.testing.assert_close(picked(scores, tokens)[0], plainly_picked(scores, tokens)[0])
     """
 

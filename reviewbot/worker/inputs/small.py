@@ -127,7 +127,8 @@ def _steps(case: Case) -> Iterator[tuple[int, int]]:
     plain = " ".join(value.code for value in case.sample.values() if isinstance(value, Literal))
     sizes = {*(size for array in case.arrays for size in array.shape), *map(int, _NUMBER.findall(plain))}
     for size in sorted(size for size in sizes if size >= _LARGE):
-        yield from ((size, by) for by in (32, 8, 4, 7, 2, 5) if size % by == 0 and size // by >= _SMALLEST)
+        ways = [by for by in (32, 8, 4, 7, 2, 5) if size % by == 0 and size // by >= _SMALLEST]
+        yield from ((size, by) for by in sorted(ways, key=lambda by: size // by in sizes))  # Sizes should stay apart.
 
 
 def _scaled(value: Value, size: int, by: int) -> Value:
@@ -138,5 +139,7 @@ def _scaled(value: Value, size: int, by: int) -> Value:
     if isinstance(value, Literal):
         return Literal(_NUMBER.sub(lambda found: str(divided(int(found[0]))), value.code))
     if isinstance(value, Array):
-        return replace(resized(value, tuple(map(divided, value.shape))), bound=divided(value.bound))
+        # Drawn indices seldom reach the very end of their axis.
+        bound = min(value.bound, size // by) if size // 2 < value.bound < size else divided(value.bound)
+        return replace(resized(value, tuple(map(divided, value.shape))), bound=bound)
     return replace(value, items=tuple(_scaled(item, size, by) for item in value.items))

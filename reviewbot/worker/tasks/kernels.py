@@ -53,7 +53,7 @@ def with_references(exploration: Exploration) -> Iterator[Comparison]:
         return stressed(_own_side, _tests_side, cases[:_MOST_SHOWN])
     if branching := [case for case in roots[:_MOST_STRESSED] if _has_cpu_path(case)]:
         return stressed(Program.of, _cpu_side, branching)
-    obstacles = "".join(f" ({each})" for each in exploration.record.obstacles[:1])
+    obstacles = "".join(f" ({each})" for each in exploration.record.obstacles[-1:])
     raise CannotDecide(Launching.NO_REFERENCE(obstacles=obstacles) if exploration.working else exploration.why_none)
 
 

@@ -181,7 +181,7 @@ class _TestFile:
         patterns = [re.compile(rf"\b{re.escape(word)}\b") for word in self._namespace.target.leads.words]
 
         def distance(group: list[_Test]) -> int:
-            texts = [f"{_source(group[0].function)} {group[0].name}", _source(group[0].owner)]
+            texts = [f"{_source(group[0].function)} {group[0].name}", _surroundings(group[0])]
             near = (
                 2 * rank + far for far, text in enumerate(texts) for rank, p in enumerate(patterns) if p.search(text)
             )
@@ -240,6 +240,14 @@ def _writable_view(tree: str) -> str:
     for name in os.listdir(tree):
         os.symlink(os.path.join(tree, name), os.path.join(folder, name))
     return folder
+
+
+def _surroundings(test: _Test) -> str:
+    """The source of its class, and of the helpers in its file that it names."""
+    function = inspect.unwrap(test.function)
+    named = map(getattr(function, "__globals__", {}).get, getattr(getattr(function, "__code__", None), "co_names", ()))
+    helpers = (each for each in named if callable(each) and getattr(each, "__module__", "") == function.__module__)
+    return " ".join(map(_source, [test.owner, *helpers]))
 
 
 def _source(definition: Any) -> str:
