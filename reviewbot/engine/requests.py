@@ -72,4 +72,4 @@ class Completion:
         else:
             leads = own_leads(project, path, named[-1], changed)
         tested = *(edit.tested_before if edit else ()), *leads.tested
-        return replace(leads, given=self._given, tested=tested, haste=self._haste)
+        return replace(leads, given=self._given, tested=tested, is_singled_out=is_singled_out, haste=self._haste)

@@ -54,6 +54,8 @@ class Leads:
     given: tuple[str, ...] = ()
     """The scripts and pytest ids that the setting `inputs` lists."""
     has_changed_callers: bool = False
+    is_singled_out: bool = False
+    """The review is about a few definitions, and not about whole files."""
     haste: int = 1
     """The usual effort is divided by this, so that the budget reaches every function of a large change."""
 

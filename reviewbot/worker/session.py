@@ -133,6 +133,9 @@ class Session:
                 found = self.loader.member(found, name)
         except AttributeError:
             raise CannotDecide(Calling.NOT_IN_CODE(name=target.symbol)) from None
+        except Exception:
+            self.module(target.module)  # The way leads through it, and this tells why it cannot be imported.
+            raise
         return found
 
     def bench(self, target: Target) -> Bench:

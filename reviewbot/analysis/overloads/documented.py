@@ -24,7 +24,8 @@ from reviewbot.text.wording import listed_code
 
 CHECK = "signature-drift"
 _STATED_DEFAULT = re.compile(
-    r"""(?ix) (?<!by\ )(?-i:(?<!the\ ))\bdefaults?(?:\ value)? (?:\s*[:=]|\s+(?:is|to)\b) \s* (?::\w+:)?`*
+    r"""(?ix) (?<!by\ )(?<!all\ )(?<!each\ )(?-i:(?<!the\ ))
+    \bdefaults?(?:\ value)? (?:\s*[:=]|\s+(?:is|to)\b) \s* (?::\w+:)?`*
     ( "[^"\n]*" | '[^'\n]*' | [(\[][^()\[\]\n]*[)\]] | [-+]?[\w.+-]*\w ) `* (?=\.?\)?\.?\s*\Z|\)|\.\s)"""
 )
 

@@ -25,6 +25,7 @@ _CONTAINER = re.compile(r"\b(?:list|tuple|dict|sequence|iterable|mapping|callabl
 _NUMBER_TYPE = re.compile(r"\b(?:int|float|str|bool|Size)\b")
 _SIZE_NAME = re.compile(r"(?:\w+_)?(?:size|shape|resolution|stride|padding|dims?|axes|range)s?")
 _ENTRY = re.compile(r"(?:[-*] +)?[*`]*(\w+(?:\\_\w+)*)[*`]*(?: *\([^:\n]*\))? ?: ")
+_RESULT_ENTRY = re.compile(r"(?m)^ *`*[\w.]*(?:Tensor|array)`*: ")
 _SUFFIX = re.compile(r"\w*[a-z\d]_([A-Z]{1,6})")
 _OPEN_CHOICE = re.compile(r"\bor\b(?![\s,`*]*(?:of |shape |:math:`)*[(\[]| `*None)")
 _OWNED = re.compile(
@@ -144,7 +145,9 @@ def described(
     stated = Stated(role=role if name else "result", line=line, shapes=tuple(shapes), firm=firm, name=name)
     is_one_of = re.search(r"\bor\b|\|", text[shapes[0].end : shapes[-1].start])
     is_single = len(shapes) == 1 and is_single_array(text)
-    return [stated if name else replace(stated, in_order=len(shapes) > 1 and not is_one_of, is_single=is_single)]
+    is_later = len(_RESULT_ENTRY.findall(text, 0, shapes[0].start)) > 1
+    in_order = len(shapes) > 1 and not is_one_of
+    return [stated if name else replace(stated, in_order=in_order, is_single=is_single, is_a_later_result=is_later)]
 
 
 def _in_description(doc: Docstring, parameters: list[str], arrays: list[str], words: ShapeWords) -> Iterator[Stated]:

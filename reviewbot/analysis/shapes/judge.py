@@ -228,7 +228,7 @@ def judge_result(stated: Stated, evidence: Followed) -> Judgement:
             return Judgement("refuted", None, "several-results", stated.shapes[0].text, actual, most="warning")
         if stated.in_order and all(_is_reordered(stated, each, names) for each in several):
             return _reordering(stated, several[0], names)
-    for result in evidence.results:
+    for result in several if stated.is_a_later_result else evidence.results:
         if isinstance(result, Listing) and 1 < len(stated.shapes) == len(result.values) and not result.open:
             members = [value if isinstance(value, Shaped) else Opaque() for value in result.values]
             fits = [nearest([shape], members, names, stated.line) for shape in stated.shapes]

@@ -21,7 +21,7 @@ _MOST_BRACKETS = 100
 _ATOM = r"(?:\w[\w.]*['\u2032]*|\((?:[\w.*/+\- ]|\([\w.*/+\- ]+\))+\))"
 _TERM = rf"{_ATOM}(?: ?(?:[*+/^]|//|\*\*|-(?!>)) ?{_ATOM})*"
 _CROSSED = re.compile(rf"(?<![\w.*/+-])(?:{_TERM}|\.\.\.|\*)(?: [x\u00d7] (?:{_TERM}|\.\.\.))+(?![\w(\[])")
-_TIGHT_AXIS = r"(?:[A-Z][A-Z\d_]*(?:(?<=_)[a-wyz]+)?['\u2032]?|\d+[A-Z]?|\*|\([\w*/+\- ]+\))"
+_TIGHT_AXIS = r"(?:(?![A-Z]{2}\d)[A-Z][A-Z\d_]*(?:(?<=_)[a-wyz]+)?['\u2032]?|\d+[A-Z]?|\*|\([\w*/+\- ]+\))"
 _TIGHT = re.compile(rf"(?<![\w.*/+-]){_TIGHT_AXIS}(?:[x\u00d7]{_TIGHT_AXIS})+(?![\w(\[*/+])")
 _PACKED = re.compile(r"(?<![\w.])(?=[A-Z]*(?:C|HW|[LNT]D|D[LNT]))(?![A-Z]*([A-Z])\1)[BNCHWDTLS]{3,5}(?![\w(\[])")
 _SEGMENT_END = re.compile(rf"{ARROW.pattern}|:|\b[Ss]hape\b(?: is\b)?")
@@ -139,6 +139,8 @@ def _bracketed(text: str, words: ShapeWords) -> Iterator[Written]:
             continue
         if re.match(r"[\w\])]", text[start - 1 : start]) and not _TYPE_BEFORE.search(text[max(start - 8, 0) : start]):
             done = end
+        elif "," not in text[start:end] and text[:start].rstrip().endswith("/"):
+            done = end  # A divisor.
         elif text[start] + text[end] in ("()", "[]"):
             inside = text[start + 1 : end]
             parts = split_outside(inside.strip().removesuffix(","), ",") if inside.strip() else []

@@ -88,7 +88,20 @@ def observe(stated: Sequence[Stated], watch: Watch, call: WatchedCall, words: Sh
         works = any(one.role == "result" and verdict.verdict == "held" for one, verdict in verdicts.items())
         accepted = Judgement("held", Shaping.GIVES_RESULT()) if works else UNKNOWN
         verdicts |= {one: accepted for one in verdicts if one.role == "argument"}
+    else:
+        verdicts |= {one: UNKNOWN for one, verdict in verdicts.items() if _lacks_only_the_batch(one, verdict, words)}
     return {one: Observation(_hedged(one, verdict, call), call) for one, verdict in verdicts.items()}
+
+
+def _lacks_only_the_batch(stated: Stated, verdict: Judgement, words: ShapeWords) -> bool:
+    """Code that takes any batch is often tried on one item."""
+    shape, proof = stated.only, verdict.proof
+    if not (
+        stated.place and shape and proof and verdict.kind == "wrong-rank" and len(shape.axes) == len(proof.sizes) + 1
+    ):
+        return False
+    is_numbered = all(axis.text == str(size) for axis, size in zip(shape.axes[1:], proof.sizes, strict=True))
+    return is_numbered and words.canonical(shape.axes[0].text) == "batch"
 
 
 def _value(measure: Measure, label: str) -> Known:

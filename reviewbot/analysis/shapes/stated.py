@@ -57,6 +57,8 @@ class Stated:
     """Its shapes are those of several results, one after the other."""
     is_single: bool = False
     """The result is said to be one array."""
+    is_a_later_result: bool = False
+    """Another result is listed before it, and some calls may give only that."""
 
     @property
     def text(self) -> str:

@@ -69,6 +69,13 @@ def _attributes_in(file: str) -> frozenset[str] | None:
     return frozenset(re.findall(r"\.(\w+)", source)) if source else None
 
 
+@cache
+def _nicknames(package: str) -> frozenset[str]:
+    files = (path for folder in getattr(sys.modules[package], "__path__", []) for path in Path(folder).rglob("*.py"))
+    pattern = re.compile(rb">>> import (?:\w+, )*%s as (\w+)" % package.encode())
+    return frozenset(name.decode() for path in files for name in pattern.findall(path.read_bytes()))
+
+
 def _packages_used_by(modules: Iterable[ModuleType]) -> set[str]:
     homes = set()
     for value in [value for module in modules for value in getattr(module, "__dict__", {}).values()]:
@@ -254,7 +261,7 @@ class Namespace:
         lookups: list[Callable[[str], Binding | None]] = [self._in_module, self._alias]
         if hasattr(builtins, name) and name not in (*_MATH_BUILTINS, self.target.symbol.rpartition(".")[2]):
             lookups.append(lambda name: Binding(getattr(builtins, name), ""))
-        lookups += [self._in_packages, self._top_level]
+        lookups += [self._in_packages, self._top_level, self._nickname]
         if called:
             lookups += [self._in_fallbacks, self._in_project]
         first = None
@@ -346,6 +353,12 @@ class Namespace:
         known = name in (*LIBRARIES, "scipy", "einops", "math", "cmath", "itertools", "functools", "operator", "copy")
         module = self._import(name) if known or name in self.knowledge["aliases"].values() else None
         return self._from("", name, module) if module else None
+
+    def _nickname(self, name: str) -> Binding | None:
+        """What other docstrings of the project import its package as."""
+        top = self.packages[-1] if self.packages else ""
+        is_known = top and top not in LIBRARIES and name in _nicknames(top)
+        return self._from("", name, sys.modules[top]) if is_known else None
 
     def _in_fallbacks(self, name: str) -> Binding | None:
         preferred = [library.name for library in self.libraries(self.target.doc)[:1]]

@@ -95,7 +95,7 @@ class NoAccidentRule(Rule):
         if not is_allowed or ("NoneType" in failure.message and value != Literal("None")):
             return None  # The option may need a companion.
         if failure.type in _WHATEVER_THE_VALUES and not isinstance(value, Array):
-            return "warning"
+            return "note" if case.is_a_guess_at_old_code and not control.is_typed else "warning"
         if any(isinstance(each, Build) for each in case.arguments.values()):
             return None  # Another object might do, and none can be made.
         if control.root.standing < Standing.ALLOWED and not failure.in_setup and not _is_documented(case):
@@ -144,8 +144,9 @@ def accident(failing: Comparison, message: str) -> Evidence:
 
 
 def _may_be_our_guess(case: Case, failure: Failure) -> bool:
-    """In code that has been in use, the types must vouch for all of the call. A side method may be for one setting."""
-    if not case.is_a_guess_at_old_code or _needs_no_control(case, failure):
+    """In a review of whole files, the types must vouch for all of the call. A side method may be for one setting."""
+    is_singled_out = case.inputs.namespace.target.leads.is_singled_out
+    if is_singled_out or not case.is_a_guess_at_old_code or _needs_no_control(case, failure):
         return False
     is_side_method = case.inputs.api and case.inputs.api.name not in ("__call__", "forward", case.entry)
     is_mismatched = is_side_method and case.option in case.inputs.settings and not failure.in_setup

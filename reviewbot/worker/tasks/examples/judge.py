@@ -119,7 +119,7 @@ class StepJudge:
         found = mismatch(step.shown, result.printed, values=by_values)
         # Authors often show only one of the first two, and a docstring that is not raw has its escapes decoded.
         decoded = re.sub(r"\\x([0-9a-f]{2})", lambda escape: chr(int(escape[1], 16)), result.printed)
-        parts = filter(None, [result.stdout, *result.echoes[-1:], decoded])
+        parts = filter(None, [result.stdout, *result.echoes[-1:], decoded, result.unshown + result.printed])
         if found is None or not all(mismatch(step.shown, part, values=by_values) for part in parts):
             return None
         if found.severity is None:

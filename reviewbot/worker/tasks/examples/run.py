@@ -46,6 +46,8 @@ class StepResult:
     """The parts of `printed` that are values of expressions."""
     stdout: str = ""
     """The rest of it."""
+    unshown: str = ""
+    """What the steps just before it printed, with no output below them. Authors may list it all at the end."""
     implied: str = ""
     """What the shown output may also mean: the variable just assigned, or another name for the value."""
     raised: Sequence[str] = ()
@@ -82,7 +84,11 @@ class ExampleRun:
                 library.seed(seed)
         self._states = _generator_states()
         with as_at_a_prompt():
-            return [self._step(statement) for statement in statements]
+            results = [self._step(statement) for statement in statements]
+        for statement, before, result in zip(statements, results, results[1:], strict=False):
+            result.unshown = "" if statement.step.shown else (before.unshown + before.stdout)[:_MOST_PRINTED]
+            result.chance = max(result.chance, before.chance) if result.unshown else result.chance
+        return results
 
     def _step(self, statement: ParsedStep) -> StepResult:
         reads = statement.reads | {link for name in statement.reads for link in self._links.get(name, ())}
