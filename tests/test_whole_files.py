@@ -57,3 +57,18 @@ def test_only_the_typed_call_is_loud(repo):
 
     loud = [lines[finding["line"] - 1] for finding in report["findings"] if finding["severity"] != "note"]
     assert [line.endswith("# loud") for line in loud] == [True]
+
+
+def test_a_helper_that_fails_under_autocast_gives_a_note(repo):
+    source = """
+        import torch
+
+        def squared(matrix: torch.Tensor) -> torch.Tensor:
+            '''`matrix` has shape ``(N, N)``. Other code of this file uses autocast.'''
+            return matrix.clone().lerp_(matrix @ matrix, 0.5)
+        """
+    repo.commit({"steps.py": source})
+
+    findings = repo.check("steps.py", "--select", "wrong-dtype")["findings"]
+
+    assert [finding["severity"] for finding in findings] == ["note"]

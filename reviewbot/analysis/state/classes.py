@@ -277,12 +277,14 @@ class Class:
                     yield from ((base, node, 1) for base in self.lineage[1:] if base.node.name == name)
 
     def _sources(self, field: Field, fields: dict[str, Field]) -> frozenset[str]:
-        if not is_none(field.default):
-            return field.derived_from
         found = set(field.derived_from)
         for flow in (self.flow(self.own_methods[name]) for name in CONSTRUCTORS if name in self.own_methods):
             values = [value for attribute, value in flow.stores(flow.receiver) if attribute in field.attributes]
-            values += flow.bindings.get(field.name, [])
+            rebound = flow.bindings.get(field.name, [])
+            if is_none(field.default):
+                values += rebound
+            else:  # As in `device = matrix.device`.
+                values = [value for value in rebound if getattr(value, "attr", "") == field.name]
             found |= flow.names(*values) & {*flow.parameters}
             found |= {member.strip("_") for member in flow.members(*values)} & fields.keys()
         return frozenset(found - {field.name})

@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from reviewbot.protocol.comparisons import Code
+from reviewbot.protocol.reasons.calling import Comparing
 from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.case import Case, Standing
 from reviewbot.worker.inputs.values import Array, map_arrays
@@ -61,7 +62,17 @@ class RoundTripRule(SameResultRule):
         given, back = (program.trial.run(Code(code)).result for code in (name, f"{self._inverse}({program.code})"))
         lost = given and back and difference(given, back)
         is_wide = lost and len(lost.places) * 2 > len(getattr(given, "values", ()))
+        if is_wide and self._only_projects(raw):
+            return raw.unclear(Comparing.PROJECTED())
         return raw.at_most("warning") if is_wide else raw.unclear()
+
+    def _only_projects(self, raw: Comparison) -> bool:
+        """If a second trip loses nothing, a guessed input was outside the domain, like a matrix that is no rotation."""
+        trip, call = raw.programs[1], raw.case.inputs.call
+        if not call or raw.case.standing == Standing.SHOWN:
+            return False
+        again = trip.trial.run(Code(f"{call.callee}({self._inverse}({trip.code}))")).result
+        return bool(again and raw.right.result and not difference(raw.right.result, again))
 
     def explain(self, failing: Comparison) -> Evidence:
         message = (
