@@ -17,12 +17,13 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 from typing import Any
+from unittest import mock
 
 from reviewbot.config import Config
 from reviewbot.engine.interpreter import find_python
@@ -45,16 +46,25 @@ class Replay:
         kept = self.keep / f"{commit[:10]}.json" if self.keep else None
         if kept and kept.exists():
             return json.loads(kept.read_bytes())
-        subprocess.run(["git", "checkout", "-q", "--force", commit], cwd=self.tree, check=True)
-        # As in a developer's checkout, bytecode is there already.
-        subprocess.run([self.python, "-m", "compileall", "-q", "."], cwd=self.tree, capture_output=True)
-        start = time.perf_counter()
-        report = self._check("--base", "HEAD~1")
-        report["seconds"] = time.perf_counter() - start
+        report = self._timed(commit)
         report["broken promises"] = list(self._broken_promises(report.get("findings", [])))
         if kept:
             kept.write_text(json.dumps(report))
         return report
+
+    def ratios(self, commit: str) -> str:
+        """Its review with an empty cache and then again, each beside `import torch`."""
+        with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, REVIEWBOT_CACHE_DIR=cache):
+            first, again = (self._timed(commit)["seconds"] for _ in range(2))
+        peer = min(timeit.repeat(lambda: subprocess.run([self.python, "-c", "import torch"]), number=1, repeat=3))
+        return f"{first / peer:.1f} x import torch ({peer:.1f} s); again: {again / peer:.1f} x"
+
+    def _timed(self, commit: str) -> Json:
+        subprocess.run(["git", "checkout", "-q", "--force", commit], cwd=self.tree, check=True)
+        # As in a developer's checkout, bytecode is there already.
+        subprocess.run([self.python, "-m", "compileall", "-q", "."], cwd=self.tree, capture_output=True)
+        start = time.perf_counter()
+        return self._check("--base", "HEAD~1") | {"seconds": time.perf_counter() - start}
 
     def _check(self, *arguments: str) -> Json:
         command = [sys.executable, "-m", "reviewbot", "check", "--format", "json", "--fail-on", "never", *self.options]
@@ -141,15 +151,18 @@ def main() -> None:
     listing = ["git", "rev-list", "--first-parent", "--min-parents=1", f"--max-count={given.commits}", given.head]
     commits = subprocess.run(listing, cwd=given.clone, capture_output=True, text=True, check=True).stdout.split()
     counts: Counter[str] = Counter()
-    seconds = []
+    seconds: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run(["git", "clone", "-q", "--shared", "--no-checkout", given.clone, scratch], check=True)
         replay = Replay(Path(scratch), find_python(Config(python=given.python), Path.cwd()).path, options, given.keep)
         for commit in commits:
             report = replay.review(commit)
             counts.update(_print_and_count(commit, report))
-            seconds.append(report["seconds"])
-    print(f"{len(commits)} commits to {commits[0][:10]}; median {median(seconds):.1f} s, at most {max(seconds):.0f} s")
+            seconds[commit] = report["seconds"]
+        by_time = sorted(seconds, key=seconds.__getitem__)
+        for name, share in (("the median commit", 0.5), ("the commit that one in ten outlasts", 0.9)):
+            print(f"{name}: {replay.ratios(by_time[int(len(by_time) * share)])}", flush=True)
+    print(f"{len(commits)} commits to {commits[0][:10]}; at most {max(seconds.values()):.0f} s")
     print(", ".join(f"{count} {name}" for name, count in counts.items()))
 
 
