@@ -39,6 +39,10 @@ class Stencil(nn.Module):
         self.conv = getattr(nn, f"Conv{width}d")(1, 1, 1)
 
 
+def stretched(x: torch.Tensor, factor: float | None = 2.0) -> torch.Tensor:
+    return x * factor
+
+
 class Generated(nn.Module):
     def __init__(self, orders):
         super().__init__()
@@ -72,3 +76,20 @@ def test_a_helper_that_fails_under_autocast_gives_a_note(repo):
     findings = repo.check("steps.py", "--select", "wrong-dtype")["findings"]
 
     assert [finding["severity"] for finding in findings] == ["note"]
+
+
+def test_a_law_is_loud_on_one_guessed_array_and_a_note_on_several(repo):
+    source = """
+        import torch
+
+        def flat(x: torch.Tensor) -> torch.Tensor:
+            return x.view(-1)
+
+        def paired(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+            return x.view(-1).sum() + y.sum()
+        """
+    repo.commit({"views.py": source})
+
+    findings = repo.check("views.py", "--select", "stride-dependence")["findings"]
+
+    assert {each["symbol"]: each["severity"] for each in findings} == {"views.flat": "warning", "views.paired": "note"}

@@ -152,6 +152,10 @@ class Case:
         return self.root.standing < Standing.SHOWN and not self.inputs.namespace.target.leads.changed
 
     @property
+    def is_a_guess_in_a_whole_file(self) -> bool:
+        return self.is_a_guess_at_old_code and not self.inputs.namespace.target.leads.is_singled_out
+
+    @property
     def size(self) -> int:
         return sum(math.prod(array.shape) for array in self.arrays)
 

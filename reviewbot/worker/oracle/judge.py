@@ -89,6 +89,8 @@ class Rule:
     most_cases = 30
     seconds = 5
     """Of CPU time, for all its cases."""
+    needs_fitting_arguments = True
+    """Guessed arguments that only happen to work together may be the cause of a breach."""
     needs_grading = False
     """Not every difference that `relate` finds is one."""
 

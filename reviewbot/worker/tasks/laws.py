@@ -12,6 +12,7 @@ from reviewbot.protocol.verdicts import Held, OnBase, Refuted
 from reviewbot.worker.inputs.allowance import Allowance
 from reviewbot.worker.inputs.case import SIGNATURE, Case, Standing
 from reviewbot.worker.inputs.exploration import Exploration
+from reviewbot.worker.inputs.sources.objects import TRAINING
 from reviewbot.worker.inputs.values import Array
 from reviewbot.worker.oracle.judge import Comparison, Oracle
 from reviewbot.worker.oracle.sides import on_peer, variations, way_in
@@ -21,7 +22,6 @@ from reviewbot.worker.tasks.kernels import with_references
 
 _CPU_SECONDS = 5
 _MOST_OLD_FAULTS = 6
-_MADE_UP = "nothing says what its arguments are, so they were guessed"
 
 
 def as_a_law(oracle: Oracle, exploration: Exploration, request: Compare) -> Held | Refuted | Undecided:
@@ -61,10 +61,19 @@ def as_a_law(oracle: Oracle, exploration: Exploration, request: Compare) -> Held
         if not usable:
             return Undecided(Calling.ONLY_INTERNAL() if exploration.working else exploration.why_none)
         return Undecided(NotApplicable.NO_CASE())
-    answer = verdict([new], least=1, doubt=_MADE_UP if new.worst and _is_made_up(new.worst, request) else "")
+    answer = verdict([new], least=1, doubt=_doubt(new.worst, request) if new.worst else "")
     return (
         replace(answer, evidence=replace(answer.evidence, on_base=on_base)) if isinstance(answer, Refuted) else answer
     )
+
+
+def _doubt(breach: Comparison, request: Compare) -> str:
+    root = breach.case.root
+    if _is_made_up(breach, request):
+        return "nothing says what its arguments are, so they were guessed"
+    is_guessed = root.is_a_guess_in_a_whole_file and root.standing < Standing.ALLOWED
+    is_unfit = is_guessed and len(root.sample.keys() - {TRAINING}) > 1 and breach.oracle.rule.needs_fitting_arguments
+    return "nothing says how its arguments have to fit each other" * is_unfit
 
 
 def _is_made_up(comparison: Comparison, request: Compare) -> bool:

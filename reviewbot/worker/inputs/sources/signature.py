@@ -66,8 +66,10 @@ def using(case: Case, api: Api, works: Works) -> list[Case]:
     assert owner
     if is_optimizer_class(owner) and (api.name in (*CONSTRUCTORS, "step") or inspect.isclass(api.value)):
         return [case]
+    listed = (method_of(owner, name) for name in dir(owner) if namespace.is_listed("feeding-methods", name))
+    # `ModuleDict.update` takes no data.
     feeders = [
-        m for name in dir(owner) if namespace.is_listed("feeding-methods", name) and (m := method_of(owner, name))
+        each for each in listed if each and not str(getattr(each.value, "__module__", "")).startswith("torch.nn")
     ]
     if api.name in CONSTRUCTORS or inspect.isclass(api.value):
         methods = [*feeders, *filter(None, [method_of(owner, "__call__")])]
@@ -88,7 +90,7 @@ def _concrete(owner: type) -> list[type]:
     """An unfinished class is reached through its simplest heirs."""
     heirs: list[type] = type.__subclasses__(owner)
     simplest = sorted(heirs, key=lambda heir: (len(_required(Api.of(heir, heir.__name__))), heir.__name__))
-    return [cls for cls in [owner, *simplest[:2]] if not inspect.isabstract(cls)]
+    return [cls for cls in [owner, *simplest[:2]] if not (inspect.isabstract(cls) or cls.__name__.endswith("Mixin"))]
 
 
 def _required(api: Api) -> list[str]:

@@ -74,9 +74,6 @@ class InBoundsRule(SameResultRule):
             forward = InBoundsRule(is_backward=False)
             if Oracle(*forward.ways(Program.of, Program.of), forward).once(raw.case).status == "differ":
                 return raw.unclear()  # That is the other claim's finding.
-        root = raw.case.root
-        if root.is_a_guess_at_old_code and root.standing < Standing.ALLOWED and len(root.arrays) > 1:
-            raw = raw.at_most("note")  # Nothing tells how its arrays have to fit each other.
         if raw.failure or raw.programs[0].trial.on_peer:
             return raw
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from reviewbot.protocol.comparisons import Code, StateTrip
 from reviewbot.protocol.verdicts import Evidence, Frame
-from reviewbot.worker.inputs.case import Case, Standing
+from reviewbot.worker.inputs.case import Case
 from reviewbot.worker.inputs.sources.objects import TRAINING
 from reviewbot.worker.inputs.values import Array, Literal
 from reviewbot.worker.libraries import LIBRARIES
@@ -108,14 +108,7 @@ class KeptStateRule(SeededResultRule):
             is_alike = fresh[0].result and fresh[1].result and is_unchanged(fresh[0].result, fresh[1].result)
             if self._trip != "config" and (fresh[1].failure or not (is_alike or raw.failure)):
                 return raw.unclear()
-        # Input of a guessed shape may have given the weights another.
-        is_doubtful = self._trip == "state_dict" and raw.failure and raw.case.standing < Standing.ALLOWED
-        return replace(
-            raw,
-            severity="note" if is_doubtful else "warning",
-            variable=attribute,
-            frames=_place_of(attribute, raw.case),
-        )
+        return replace(raw, severity="warning", variable=attribute, frames=_place_of(attribute, raw.case))
 
     def _lost_attribute(self, raw: Comparison) -> str:
         """A tensor that is no buffer, and whose return mends the result. A cache or a recurrent state may be meant."""

@@ -32,7 +32,7 @@ class LowPrecisionRule(KeptDtypeRule):
             return replace(raw, status="agree")
         if raw.status == "right-fails" and failure and failure.cause == "accident" and _MIXED.search(failure.message):
             # A helper that has been in use, such as an optimizer's, may be one that half precision never reaches.
-            is_doubtful = raw.case.is_a_guess_at_old_code and not raw.case.inputs.module
+            is_doubtful = raw.case.is_a_guess_in_a_whole_file and not raw.case.inputs.module
             return replace(raw, status="differ", severity="note" if is_doubtful else "warning", frames=failure.frames)
         return raw.unclear()
 

@@ -38,6 +38,8 @@ _CHANGES_THE_INPUT = re.compile(
 
 
 class NoAccidentRule(Rule):
+    needs_fitting_arguments = False
+
     def relate(self, raw: Comparison) -> Comparison:
         failure = raw.right.failure
         if not failure:
@@ -145,9 +147,10 @@ def accident(failing: Comparison, message: str) -> Evidence:
 
 def _may_be_our_guess(case: Case, failure: Failure) -> bool:
     """In a review of whole files, the types must vouch for all of the call. A side method may be for one setting."""
-    is_singled_out = case.inputs.namespace.target.leads.is_singled_out
-    if is_singled_out or not case.is_a_guess_at_old_code or _needs_no_control(case, failure):
+    if not case.is_a_guess_in_a_whole_file or _needs_no_control(case, failure):
         return False
+    if case.sample.get(case.option) == Literal("None"):
+        return True  # Many write `Optional` for whatever has a default.
     is_side_method = case.inputs.api and case.inputs.api.name not in ("__call__", "forward", case.entry)
     is_mismatched = is_side_method and case.option in case.inputs.settings and not failure.in_setup
     is_declared = all(case.inputs.variables[name].is_declared for name in case.sample if name != TRAINING)

@@ -41,6 +41,8 @@ def declares_mutation(api: Api) -> bool:
 
 
 class UntouchedInputsRule(Rule):
+    needs_fitting_arguments = False
+
     def relate(self, raw: Comparison) -> Comparison:
         if raw.right.failure or not raw.programs[1].trial.watched:
             return raw.unclear()
