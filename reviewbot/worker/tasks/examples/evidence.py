@@ -51,7 +51,8 @@ def _reproducer(ran: Sequence[tuple[ParsedStep, StepResult]], fault: StepFault, 
     needed, lines = set(statement.reads), []
     for step, outcome in reversed(earlier):
         only_shows = step.expression and outcome.printed and not any(name.endswith("_") for name, _ in step.calls)
-        is_setting = not step.binds and not only_shows and not step.reads & variables
+        # A call may reach a variable that it does not name, as a backward pass does.
+        is_setting = not (step.binds or only_shows) and not (step.reads & variables and _is_plain(step))
         changes = step.reads & variables & needed and not (only_shows and _is_plain(step))
         shares_seed = result.chance == outcome.chance == Luck.SEEDED
         kept_value = step.expression if "_" in needed else None
