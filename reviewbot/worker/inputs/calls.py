@@ -152,6 +152,12 @@ class Inputs:
         self.constructors.append((constructor, built))
         self.has_modules |= constructor.instance_call() is not None
 
+    def take_receiver_whole(self) -> None:
+        """In place of its constructor's arguments."""
+        for name in self.built.pop(RECEIVER).names:
+            self.variables.pop(name, None)
+        self.constructors, self.variables[RECEIVER] = [], Hint()
+
     def call_of(
         self, api: Api, spelt: str, form: Form, vary: Collection[str] | None = None, fix: Collection[str] = ()
     ) -> Invocation:

@@ -6,13 +6,13 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from reviewbot.worker.inputs.api import Api, Form
+from reviewbot.worker.inputs.api import RECEIVER, Api, Form
 from reviewbot.worker.inputs.calls import Inputs, pinned
 from reviewbot.worker.inputs.hints import Hint
 from reviewbot.worker.inputs.recording.record import Recording
 from reviewbot.worker.inputs.sampler import CPU_SECONDS, TRIES, Sampler
 from reviewbot.worker.inputs.sources import examples, project_calls
-from reviewbot.worker.inputs.values import Sample
+from reviewbot.worker.inputs.values import Build, Sample
 
 _MOST_CALLS = 6
 
@@ -30,17 +30,19 @@ def search(
     The project's own calls of the callables in `shown_for` are the slower source. They are recorded only until there
     are `enough` samples, which by default is half of those wanted.
     """
-    found, seed = 0, inputs.namespace.session.settings.seed
-    for variables in itertools.chain([inputs.variables], _as_shown(inputs, shown_for)):
+    found, seed = list[Sample](), inputs.namespace.session.settings.seed
+    for variables in itertools.chain([inputs.variables], _as_shown(inputs, shown_for, found)):
         limits = (tries, CPU_SECONDS) if variables is inputs.variables else (tries // 6, CPU_SECONDS / 4)
         for sample in Sampler(variables, inputs.optional, inputs.library, seed).search(works, wanted, *limits):
-            found += 1
+            found.append(sample)
             yield sample
-        if enough() if enough else found * 2 >= wanted:
+        if enough() if enough else len(found) * 2 >= wanted:
             return
 
 
-def _as_shown(inputs: Inputs, callables: Sequence[tuple[Api, Form]]) -> Iterator[Mapping[str, Hint]]:
+def _as_shown(
+    inputs: Inputs, callables: Sequence[tuple[Api, Form]], found: Sequence[Sample]
+) -> Iterator[Mapping[str, Hint]]:
     namespace = inputs.namespace
     takers = [
         *((api, form, {}) for api, form in callables),
@@ -53,7 +55,22 @@ def _as_shown(inputs: Inputs, callables: Sequence[tuple[Api, Form]]) -> Iterator
         given = [sample for recording in recordings if (sample := _passed(recording, takers))]
         for recording in recordings:
             namespace.adopt(recording.prelude)
-        yield from (pinned(inputs.variables, sample) for sample in given[:_MOST_CALLS])
+        if inputs.variables.get(RECEIVER) != Hint():
+            yield from (pinned(inputs.variables, sample) for sample in given[:_MOST_CALLS])
+        made = [each for each in recordings if callables and _is_from_a_factory(each, callables[0][0])]
+        if made and RECEIVER in inputs.built and not found:
+            inputs.take_receiver_whole()
+        for each in made[:_MOST_CALLS] if inputs.variables.get(RECEIVER) == Hint() else ():
+            first = each.steps[0]
+            whole = Build(each.callee, (*first.positional, *first.keywords.values()), tuple(first.keywords))
+            yield pinned(inputs.variables, _passed(each, takers[:1]) | {RECEIVER: whole})
+
+
+def _is_from_a_factory(recording: Recording, method: Api) -> bool:
+    """A function makes the object on which the method is called."""
+    return bool(method.owner and recording.owner not in ("", recording.callee)) and any(
+        step.name == method.name for step in recording.steps[1:]
+    )
 
 
 def _passed(recording: Recording, takers: Sequence[tuple[Api, Form, Mapping[str, str]]]) -> Sample:
