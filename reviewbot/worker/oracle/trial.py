@@ -233,6 +233,7 @@ def _failure(error: BaseException, in_setup: bool, tree: str) -> Failure:
     elif (
         (explicit and filename.startswith(tree))
         or re.search(r"\b_(?:assert|check)\w*\(", last_own)
+        or re.match(r"zip\(\) argument \d+ is ", message)  # It was made strict.
         or _LIBRARY_REFUSES.search(message)
     ):
         cause = "refusal"

@@ -17,7 +17,7 @@ from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.sampler import Sampler
 from reviewbot.worker.inputs.small import can_be_built, made_narrow
 from reviewbot.worker.inputs.sources.objects import continued, method_of, with_receiver
-from reviewbot.worker.inputs.values import Array, Literal, Sample, in_default_float
+from reviewbot.worker.inputs.values import Array, Items, Literal, Sample, arrays_in, in_default_float
 from reviewbot.worker.inputs.variations import options
 from reviewbot.worker.libraries import is_module_class, is_optimizer_class, library_of_class
 from reviewbot.worker.oracle.shrink import fits
@@ -140,7 +140,8 @@ def _standing(case: Case) -> Standing:
         hint = case.inputs.variables[name]
         if hint.unmodelled:
             return Standing.EDGE
-        is_documented = not isinstance(value, Array) or (hint.shapes and fits(value.shape, hint))
+        has_arrays = isinstance(value, Items) and arrays_in({name: value})
+        is_documented = hint.shapes and fits(value.shape, hint) if isinstance(value, Array) else not has_arrays
         if isinstance(value, Array) and (hint.shapes or hint.ranks) and not fits(value.shape, hint):
             return Standing.EDGE
         if not is_documented or (hint.limited and not hint.fill) or not hint.is_typed:
