@@ -12,7 +12,7 @@ from reviewbot.worker.inputs.hints import Hint
 from reviewbot.worker.inputs.recording.record import Recording
 from reviewbot.worker.inputs.sampler import CPU_SECONDS, TRIES, Sampler
 from reviewbot.worker.inputs.sources import examples, project_calls
-from reviewbot.worker.inputs.values import Build, Sample
+from reviewbot.worker.inputs.values import Sample
 
 _MOST_CALLS = 6
 
@@ -43,7 +43,7 @@ def search(
 def _as_shown(
     inputs: Inputs, callables: Sequence[tuple[Api, Form]], found: Sequence[Sample]
 ) -> Iterator[Mapping[str, Hint]]:
-    namespace = inputs.namespace
+    namespace, takes_whole = inputs.namespace, False
     takers = [
         *((api, form, {}) for api, form in callables),
         *((a, c.form, c.variables) for a, c in inputs.constructors),
@@ -52,18 +52,16 @@ def _as_shown(
     names = {api.name for api, _, _ in takers}
     in_examples = (examples.record(namespace, replace(namespace.target, doc=doc), names).calls for doc in docs)
     for recordings in itertools.chain(in_examples, project_calls(namespace)):
-        given = [sample for recording in recordings if (sample := _passed(recording, takers))]
         for recording in recordings:
             namespace.adopt(recording.prelude)
-        if inputs.variables.get(RECEIVER) != Hint():
-            yield from (pinned(inputs.variables, sample) for sample in given[:_MOST_CALLS])
+        given = [sample for recording in recordings if not takes_whole and (sample := _passed(recording, takers))]
+        yield from (pinned(inputs.variables, sample) for sample in given[:_MOST_CALLS])
         made = [each for each in recordings if callables and _is_from_a_factory(each, callables[0][0])]
         if made and RECEIVER in inputs.built and not found:
             inputs.take_receiver_whole()
-        for each in made[:_MOST_CALLS] if inputs.variables.get(RECEIVER) == Hint() else ():
-            first = each.steps[0]
-            whole = Build(each.callee, (*first.positional, *first.keywords.values()), tuple(first.keywords))
-            yield pinned(inputs.variables, _passed(each, takers[:1]) | {RECEIVER: whole})
+            takes_whole = True
+        for each in made[:_MOST_CALLS] if takes_whole else ():
+            yield pinned(inputs.variables, _passed(each, takers[:1]) | {RECEIVER: each.steps[0].built_by(each.callee)})
 
 
 def _is_from_a_factory(recording: Recording, method: Api) -> bool:

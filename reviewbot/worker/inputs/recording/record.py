@@ -10,7 +10,7 @@ from reviewbot.protocol.reasons import Reason
 from reviewbot.protocol.shapes import Watch, WatchedCall
 from reviewbot.text.signatures import Parameter
 from reviewbot.worker.inputs.api import RECEIVER, Form
-from reviewbot.worker.inputs.values import Items, Sample, Value
+from reviewbot.worker.inputs.values import Build, Items, Sample, Value
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,9 @@ class RecordedCall:
     keywords: Mapping[str, Value]
     array: Value | None = None
     """The receiver of an array's method."""
+
+    def built_by(self, callee: str) -> Build:
+        return Build(callee, (*self.positional, *self.keywords.values()), tuple(self.keywords))
 
     def bound(self, form: Form) -> Sample | None:
         """The arguments by parameter name."""

@@ -191,8 +191,7 @@ class Speller:
             life = known
         else:
             return Literal(self._constant(value))
-        call = self._call(life.made, life.callee, depth=depth)
-        built = Build(self.callee(life), (*call.positional, *call.keywords.values()), tuple(call.keywords))
+        built = self._call(life.made, life.callee, depth=depth).built_by(self.callee(life))
         if is_module(value) and not arrays_in({"": built}) and any(True for _ in value.parameters()):
             return Build(self._namespace.with_fixed_weights("").removesuffix("()"), (built,))
         return built

@@ -77,11 +77,8 @@ class NoAccidentRule(Rule):
         is_allowed = step.standing >= Standing.ALLOWED
         if (value == Literal("None") and not is_allowed) or _lacks_a_companion(case, failure):
             return None
-        if (
-            value == Literal("True")
-            and "bool" in failure.message
-            and not case.inputs.variables[case.option].is_declared
-        ):
+        is_no_flag = value == Literal("True") and not case.inputs.variables[case.option].is_declared
+        if is_no_flag and "bool" in failure.message:
             return None  # Its default is False, which stands for "none".
         if _lacks_own_attribute(case, failure) or (failure.is_about_arguments and not isinstance(value, Array)):
             return "error" if is_allowed else "warning" if isinstance(value, Literal) and control.is_typed else None
