@@ -13,7 +13,7 @@ from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.case import SIGNATURE, Case, Standing
 from reviewbot.worker.inputs.exploration import Exploration
 from reviewbot.worker.inputs.hints import literal_or_none
-from reviewbot.worker.inputs.values import Array, elements_of
+from reviewbot.worker.inputs.values import Array, Literal, elements_of
 from reviewbot.worker.inputs.variations.sizes import with_rank
 from reviewbot.worker.oracle.compare import (
     Atom,
@@ -74,7 +74,8 @@ class SameBehaviourRule(Rule):
                     if failure.cause == "mismatch" or self._aspect
                     else replace(raw, status="differ", aspect="now-works")
                 )
-            kind = "signature" if self._passes_a_lost_parameter(raw.case, failure) else _KINDS[failure.cause]
+            is_ruled_out = self._passes_a_lost_parameter(raw.case, failure) or _passes_an_undeclared_none(raw.case)
+            kind = "signature" if is_ruled_out else _KINDS[failure.cause]
             return replace(raw, status="differ", aspect=self._aspect or kind, frames=failure.frames)
         has_values = not raw.case.inputs.namespace.is_listed("uninitialised-ops", *raw.oracle.ops)
         found = difference(base.result, head.result, values=has_values)
@@ -294,3 +295,10 @@ def _shows_only_insides(raw: Comparison, found: Difference) -> bool:
         isinstance(side, Atom) and side.text[0] in "'\"" and " " in side.text for side in (found.left, found.right)
     )
     return is_receiver or "._" in found.path or is_text
+
+
+def _passes_an_undeclared_none(case: Case) -> bool:
+    """For a required parameter whose type has no None, and only because base had a branch for it."""
+    nones = (name for name, value in case.sample.items() if value == Literal("None") != case.root.sample.get(name))
+    hints = (case.inputs.variables[name] for name in nones)
+    return any(hint.is_declared and hint.default is None and not hint.takes_none for hint in hints)
