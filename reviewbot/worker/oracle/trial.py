@@ -35,7 +35,7 @@ _CALL_MISMATCH = re.compile(
 _LIBRARY_REFUSES = re.compile(
     r"(?i)not implemented for '|not supported for the input types|low precision dtypes|unsupported (?:dtype|Scalar)"
     r"|(?:should|must) be (?:either |an? )*floating point|expected a floating point"
-    r"|half, float|float, double|Can't detach views"
+    r"|(?:supported for|dimensions of) (?:half|float), |Can't detach views"
 )
 _LACK = re.compile(
     r"DefaultCPUAllocator|^(?:InterpreterError|OutOfResources|OutOfMemoryError)|active drivers|init_process_group"

@@ -28,7 +28,7 @@ class _Made:
     item: str
 
 
-class Expressions:
+class FollowedOps:
     def __init__(self) -> None:
         self._made: dict[int, _Made] = {}
 

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from reviewbot.worker.inputs.namespace import Namespace
-from reviewbot.worker.inputs.recording.expressions import Expressions
+from reviewbot.worker.inputs.recording.expressions import FollowedOps
 from reviewbot.worker.inputs.recording.record import ComparedWith, Recording
 from reviewbot.worker.inputs.recording.seen import INSTRUMENTED, Life, Lives, SeenCall, frozen
 from reviewbot.worker.inputs.recording.spelling import Speller, Unspeakable
@@ -41,7 +41,7 @@ class References:
         self._calls = calls
         self._makings: dict[int, tuple[Any, _Making]] = {}
         self._compared: dict[object, tuple[str, set[int]]] = {}
-        self.expressions = Expressions()
+        self.expressions = FollowedOps()
 
     def watching(self, function: Any, noted: Any, holder: Any, name: str) -> Any:
         """`noted` is what the recorder has made of the function."""
