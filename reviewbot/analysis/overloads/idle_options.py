@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from reviewbot.analysis.public.names import is_listed
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition
 from reviewbot.text.paths import is_test_file
 from reviewbot.text.syntax import dotted, every_parameter, names_in
 
 _DESCRIBING = ("__repr__", "__str__", "extra_repr")
-_OF_LOGGING = re.compile(r"verbos|debug|quiet|silent|progress|^log(?:ger|_level|_every)$")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,8 @@ def idle_options(project: Project, path: str, definition: Definition) -> Iterato
     options = positional[len(positional) - len(node.args.defaults) :] + [
         argument.arg for argument in node.args.kwonlyargs
     ]
-    for name in (name for name in options if re.search(rf"\b{name}\b", docs) and not _OF_LOGGING.search(name)):
+    documented = (name for name in options if re.search(rf"\b{name}\b", docs))
+    for name in (name for name in documented if not is_listed(project, "minor-parameters", name)):
         uses = [statement for statement in node.body if name in names_in(statement) and not _only_checks(statement)]
         stored = _stored_as(uses, name) if owner and definition.name == "__init__" else ""
         if owner and stored and not _is_read(project, path, owner, stored):

@@ -14,7 +14,7 @@ from reviewbot.worker.inputs.hints import literal_or_none
 IMAGE_SIZE = r"(input|img|image)_size"
 _WIDE, _VOCABULARY = 256, 128
 _DEPTH = re.compile(r"(\w+_)?layers?|depth")
-_NO_WIDTH = re.compile(rf"_id$|_index$|position|length|seq|theta|{IMAGE_SIZE}|rate")
+_NO_WIDTH = re.compile(r"_id$|_index$|position|length|seq|theta|(image|img)_size|rate")
 
 
 def is_wide(size: object) -> bool:

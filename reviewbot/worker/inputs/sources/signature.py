@@ -38,7 +38,7 @@ def cases(callee: Callee, works: Works) -> list[Case]:
     owner = api.value if inspect.isclass(api.value) else holder if api.owner or api.name in CONSTRUCTORS else None
     if owner is None or library_of_class(owner):
         return _drawn(callee, api, callee.spelt, works, _WANTED)
-    for cls in _concrete(owner):
+    for cls in _concrete(owner, callee.namespace):
         narrow = _narrowed(callee, cls)
         for case in (built := [narrow] if narrow and works(narrow) else objects(callee, cls, works)):
             if found := using(case, api, works):
@@ -86,11 +86,12 @@ def using(case: Case, api: Api, works: Works) -> list[Case]:
     return []
 
 
-def _concrete(owner: type) -> list[type]:
+def _concrete(owner: type, namespace: Namespace) -> list[type]:
     """An unfinished class is reached through its simplest heirs."""
     heirs: list[type] = type.__subclasses__(owner)
     simplest = sorted(heirs, key=lambda heir: (len(_required(Api.of(heir, heir.__name__))), heir.__name__))
-    return [cls for cls in [owner, *simplest[:2]] if not (inspect.isabstract(cls) or cls.__name__.endswith("Mixin"))]
+    finished = (cls for cls in [owner, *simplest[:2]] if not namespace.is_listed("unfinished-classes", cls.__name__))
+    return [cls for cls in finished if not inspect.isabstract(cls)]
 
 
 def _required(api: Api) -> list[str]:

@@ -12,8 +12,9 @@ WORDS = "on non-contiguous input"
 
 
 def vary(case: Case) -> Iterator[Case]:
-    docs = [case.inputs.namespace.target.doc, case.inputs.api.doc if case.inputs.api else ""]
+    namespace = case.inputs.namespace
+    docs = [namespace.target.doc, case.inputs.api.doc if case.inputs.api else ""]
     strided = map_arrays(case.arguments, lambda array: replace(array, strided=bool(array.shape)))
-    is_a_view = case.inputs.namespace.target.qualname.rpartition(".")[2].startswith("view")  # Few layouts allow one.
+    is_a_view = namespace.is_listed("viewing-functions", namespace.target.qualname.rpartition(".")[2])
     if strided != case.arguments and not (is_a_view or any("contiguous" in doc.lower() for doc in docs)):
         yield case.varying(WORDS, Standing.ALLOWED, sample={**case.sample, **strided})

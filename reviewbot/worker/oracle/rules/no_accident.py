@@ -191,12 +191,10 @@ def _is_undefined(case: Case, failure: Failure) -> bool:
 
 
 def _lacks_own_attribute(case: Case, failure: Failure) -> bool:
-    owner = case.inputs.owner
-    name = re.search(r"has no attribute '(\w+)'", failure.message)
-    if not (failure.type == "AttributeError" and name and name[1] in _source(case, failure)):
+    holder, name = failure.attribute or (None, "")
+    if not (name and name in _source(case, failure)):
         return False  # The name was made from an argument.
-    is_of_module = failure.attribute is not None and inspect.ismodule(failure.attribute[0])
-    return is_of_module or bool(owner and f"'{owner.__name__}' object" in failure.message)
+    return inspect.ismodule(holder) or type(holder) is case.inputs.owner
 
 
 def _source(case: Case, failure: Failure) -> str:
@@ -207,12 +205,13 @@ def _source(case: Case, failure: Failure) -> str:
 
 def _lacks_a_companion(case: Case, failure: Failure) -> bool:
     """The missing attribute is set only where another argument is given, which this call leaves at None."""
-    name = re.search(r"has no attribute '(\w+)'", failure.message)
+    if not (failure.attribute and case.inputs.owner):
+        return False
     with contextlib.suppress(OSError, TypeError, SyntaxError):
-        source = textwrap.dedent(inspect.getsource(case.inputs.owner.__init__)) if name and case.inputs.owner else ""  # type: ignore[misc]
+        source = textwrap.dedent(inspect.getsource(case.inputs.owner.__init__))  # type: ignore[misc]
         for branch in (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.If)):
             given = re.fullmatch(r"(\w+) is not None", ast.unparse(branch.test))
-            if name and given and given[1] != case.option and f"self.{name[1]} = " in ast.unparse(branch):
+            if given and given[1] != case.option and f"self.{failure.attribute[1]} = " in ast.unparse(branch):
                 return True
     return False
 

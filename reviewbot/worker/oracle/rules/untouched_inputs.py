@@ -16,6 +16,7 @@ from reviewbot.protocol.comparisons import Code
 from reviewbot.protocol.verdicts import Evidence, Frame
 from reviewbot.worker.inputs.api import Api
 from reviewbot.worker.inputs.case import Case, Standing
+from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.oracle.compare import Atom, Numbers, describe, is_unchanged, snapshot
 from reviewbot.worker.oracle.judge import Comparison, Rule
 from reviewbot.worker.oracle.reproducer import script
@@ -34,10 +35,10 @@ def _docs_say_so(doc: str) -> bool:
     return any(_SAYS_SO.search(each) and not _ABOUT_OTHER_THINGS.search(each) for each in sentences)
 
 
-def declares_mutation(api: Api) -> bool:
-    is_operator = re.fullmatch(r"__(?:i(?!nit|ter|n[tdv])\w+|setitem)__", api.name)
-    is_named_so = re.search(r"[^_]_$|initiali[sz]er$|[a-z]_init$", api.name) or _SAYS_SO.search(api.name)
-    return bool(is_operator or is_named_so or _docs_say_so(api.doc))
+def declares_mutation(api: Api, namespace: Namespace) -> bool:
+    return bool(
+        namespace.is_listed("writing-functions", api.name) or _SAYS_SO.search(api.name) or _docs_say_so(api.doc)
+    )
 
 
 class UntouchedInputsRule(Rule):
@@ -82,7 +83,7 @@ def is_meant(case: Case, variable: str, gives_nothing: bool) -> bool:
         is_asked
         or is_output
         or is_procedure
-        or any(map(declares_mutation, apis))
+        or any(declares_mutation(api, inputs.namespace) for api in apis)
         or _docs_say_so(inputs.namespace.target.doc)
     )
 

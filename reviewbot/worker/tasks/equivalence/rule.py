@@ -31,7 +31,8 @@ class EquivalenceRule(SameResultRule):
         self.plan = plan
         self.target = target
         self._form = plan.claim.form
-        self._may_mutate = self._form == "in-place" or (declares_mutation(target) and self._form != "out-of-place")
+        is_declared = declares_mutation(target, plan.inputs.namespace)
+        self._may_mutate = self._form == "in-place" or (is_declared and self._form != "out-of-place")
         self.is_seeded_alike = plan.builds_weights
         self.share_a_domain = False
         """On some ordinary input neither side is finite, so the claim may be meant for a part of it."""
