@@ -6,6 +6,7 @@ python benchmarks/speed.py [--repeat N] [--only WORD]
 from __future__ import annotations
 
 import argparse
+import compileall
 import os
 import resource
 import shutil
@@ -169,6 +170,8 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", default="", help="run the rows whose title has this text")
     options = parser.parse_args()
+    for folder in ("reviewbot", "checks"):  # As an installation does.
+        compileall.compile_dir(Path(__file__).parent.parent / folder, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["REVIEWBOT_CACHE_DIR"] = os.path.join(scratch, "cache")
         for title, measure in rows(Path(scratch), options.repeat):

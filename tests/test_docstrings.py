@@ -31,6 +31,7 @@ def claims(doc, name="f", parameters=("x", "dim"), is_method=False):
         ('def f():\n    ("é"\n     # between\n     r"MARK")', "f", 4),
         ('import torch\nadd_docstr(torch.abs, "a" + """\n{x} {{\nMARK""".format(**common))', "torch.abs", 4),
         ('add_docstr_all(\n"neg",\nf"""{unknown}\n{{}}\nMARK""")', "torch.Tensor.neg", 5),
+        ('NOTE = "MARK"\nadd_docstr(torch.abs, f"""{notes["a"]:{width}}\n"""\n"\'" rf"{NOTE!s}")', "torch.abs", 1),
         ('NOTE = """\nMARK"""\nop = _add_docstr(_C.op, "{note}".format(note=NOTE))', "op", 2),
         ('add_newdoc("numpy._core.multiarray", "ndarray", ("sum",\n"MARK"))', "numpy.ndarray.sum", 2),
         ('@_add_docstr("a",\n"MARK")\ndef window(): ...', "window", 2),

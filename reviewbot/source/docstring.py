@@ -9,17 +9,19 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from reviewbot.text.sections import Sections, parse_sections
-
-if TYPE_CHECKING:
-    import libcst
 
 Piece = tuple[str, int]
 """Text that comes from one source line, and that line's number."""
 
 _LITERAL = re.compile(r"([rRuU]?)('''|\"\"\"|'|\")(.*)\2", re.DOTALL)
+_TOKEN = re.compile(
+    r"(?P<prefix>[A-Za-z]{0,2})(?P<quotes>'''|\"\"\"|'|\")(?P<body>(?:\\.|[^\\])*?)(?P=quotes)"
+    r"|#[^\n]*|[\s\\]+|(?P<other>.)",
+    re.DOTALL,
+)
+_INTERPOLATION = re.compile(r"(\{\{|\}\}|(?<!\\N)\{(?:[^{}]|\{[^{}]*\})*\})")
 _FIELD = re.compile(r"\{\{|\}\}|\{(\w*)(?!\w)[^{}]*\}")
 _ESCAPE = re.compile(r"""\\(?:[\n\\'"abfnrtv]|[0-7]{1,3}|x\w\w|u\w{4}|U\w{8}|N\{[^}]+\})""")
 _ROW = re.compile(r"[^\n]*\n|[^\n]+")
@@ -125,34 +127,28 @@ class DocstringReader:
         single = _LITERAL.fullmatch(source)
         if single and single[2] not in single[3]:
             return list(_unescape(single[3], node.lineno, raw=single[1] in ("r", "R")))
-        import libcst  # Slow to import, and needed only to split f-strings and adjacent literals.
-
-        self._allowance -= 100 * _LEAST_COST
-        try:
-            return self._parts(libcst.parse_expression(f"({source})"), node.lineno)
-        except libcst.ParserSyntaxError:
-            return self._unknown("text", node.lineno)
-
-    def _parts(self, node: libcst.BaseExpression, line: int) -> list[Piece]:
-        import libcst
-
-        code_for = libcst.Module([]).code_for_node
-        if isinstance(node, libcst.ConcatenatedString):
-            gap = (code_for(node.left) + code_for(node.whitespace_between)).count("\n")
-            return self._parts(node.left, line) + self._parts(node.right, line + gap)
-        if isinstance(node, libcst.SimpleString):
-            return list(_unescape(node.raw_value, line, raw="r" in node.prefix))
         pieces: list[Piece] = []
-        if isinstance(node, libcst.FormattedString):
-            for part in node.parts:
-                if isinstance(part, libcst.FormattedStringText):
-                    text = part.value.replace("{{", "{").replace("}}", "}")
-                    pieces += _unescape(text, line, raw="r" in node.prefix)
-                elif isinstance(part, libcst.FormattedStringExpression):
-                    name = part.expression.value if isinstance(part.expression, libcst.Name) else "text"
-                    pieces += self._constant(name, line)
-                line += code_for(part).count("\n")
+        line = node.lineno
+        for token in _TOKEN.finditer(source):
+            if token["other"]:  # An f-string with its own quotes inside a field.
+                return self._unknown("text", node.lineno)
+            if token["quotes"]:
+                prefix = token["prefix"].lower()
+                read = self._interpolated if "f" in prefix else _unescape
+                pieces += read(token["body"], line, raw="r" in prefix)
+            line += token[0].count("\n")
         return pieces
+
+    def _interpolated(self, body: str, line: int, *, raw: bool) -> Iterator[Piece]:
+        for index, part in enumerate(_INTERPOLATION.split(body)):
+            if index % 2 == 0:
+                yield from _unescape(part, line, raw=raw) if part else ()
+            elif part in ("{{", "}}"):
+                yield part[0], line
+            else:
+                name = re.match(r"\{\s*(\w+)\s*[!:=}]", part)
+                yield from self._constant(name[1] if name else "text", line)
+            line += part.count("\n")
 
     def _source_of(self, node: ast.expr) -> str:
         # Column offsets count UTF-8 bytes.

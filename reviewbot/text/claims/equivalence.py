@@ -103,7 +103,7 @@ class _Reader:
         return self._sentence.spans[int(mark)]
 
     def _names_target(self, code: str) -> bool:
-        return bool(re.search(rf"(?<!\w){re.escape(self._documented.name)}(?!\w)", code))
+        return self._documented.name in re.findall(r"\w+", code)
 
     def _statement(
         self, head: str, verb: re.Match[str], found: re.Match[str], tail: str, inherited: Condition

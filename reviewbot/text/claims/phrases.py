@@ -39,7 +39,7 @@ PARAGRAPH_CUE = re.compile(
 """The same for the paragraphs of a docstring that is read."""
 
 VERB = _pattern(r"""
-    \b(?:(?:is|are|becomes|remains|will be|(?:should|must) be(?! replaced)|must|has to) )?
+    \b(?=\w)(?:(?:is|are|becomes|remains|will be|(?:should|must) be(?! replaced)|must|has to) )?
     (?:(?:not|also|just|simply|then|thus|therefore|always|now|merely|\w+ly|almost|more or less|no longer) )*
     (?:
         equivalent(?: to but \w+ than| to \(but [^)]*\)| \(but [^)]*\) to| to| with)

@@ -9,12 +9,14 @@ _RESULT = r"(?:y|out|output|result|res|loss|(?:[fg]|[A-Za-z_]{3,})\((?:\w+, ?)*\
 _ARITHMETIC = r"[\w|(-](?:[\w ()|^*/+,-]|(?<=\d)\.(?=\d)|(?<=\bnp)\.|(?<=\btorch)\.|(?<=\bmath)\.){3,200}?"
 _OPENING, _CLOSING = r"(?:^ *|(?<=[:`]) ?|(?<=\bas )|(?<=\bby )|(?<=\bis ))", r"(?=`|[.,;]? *$|\. |, where)"
 _FORMULA = re.compile(rf"(?m){_OPENING}(?P<all>{_RESULT} = {_ARITHMETIC}){_CLOSING}")
+_ROW = re.compile(r".+")
 SIGN = re.compile(rf"\b{_RESULT} = ")
 
 
 def plain_formulas(doc: str, start: int, end: int) -> Iterator[tuple[str, int, int]]:
     """LaTeX, start and end of each that computes something."""
-    for found in _FORMULA.finditer(doc, start, end):
+    rows = (row.span() for row in _ROW.finditer(doc, start, end) if " = " in row[0])
+    for found in (each for row in rows for each in _FORMULA.finditer(doc, *row)):
         text = found["all"]
         right = text.partition("=")[2]
         goes_on = right.rstrip()[-1] in "+-*/(," or re.match(r" *\n *[-+*/]", doc[found.end() : found.end() + 40])
