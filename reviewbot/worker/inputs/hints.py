@@ -94,8 +94,6 @@ class Hint:
     takes_any_sequence: bool = False
     is_declared: bool = False
     """An annotation or a documented type gives its kinds, and not just its name or its default."""
-    may_be_whole: bool = False
-    """Its default is an integer, and only its name speaks for fractions."""
     usual_choices: tuple[str, ...] = ()
     """Those that parameters of its name take elsewhere."""
     callee: str = ""
@@ -162,7 +160,6 @@ def hint_for(parameter: Parameter, kind_text: str, description: str, knowledge: 
         unmodelled=named.unmodelled * ("array" in (*kinds, *guesses[:1]) or "index" in kinds),
         usual_choices=named.choices,
         is_declared=not is_untyped or bool(choices and (parameter.annotation or kind_text)),
-        may_be_whole=is_untyped and type(default) is int,
         takes_none=parameter.default != "None" and bool(re.match(r"Optional\[|.*\| None$", parameter.annotation)),
         takes_any_sequence=bool(re.search(r"Sequence|(?i:tuple.*list|list.*tuple)", parameter.annotation or kind_text)),
     )

@@ -131,7 +131,8 @@ def _numbers(case: Case, hint: Hint, number: float, stated: Standing) -> Iterato
         if "ints" in hint.kinds:
             yield Literal(str((number, number + 2))), Standing.GUESSED
     elif not is_whole and "tiny" not in hint.kinds and not 0 < abs(number) < 1e-3:
-        stated = min(stated, Standing.GUESSED) if hint.may_be_whole else stated
+        if type(number) is int and not hint.is_declared:  # Only its name speaks for fractions.
+            stated = min(stated, Standing.GUESSED)
         is_share = 0 <= number <= 1
         others = [0.25 if number != 0.25 else 0.5] if is_share else [number * 1.5]
         yield from ((Literal(str(other)), stated) for other in others)
