@@ -1,6 +1,7 @@
 """Which code runs: the file under review, among the same kinds of file on both revisions."""
 
 import os
+import py_compile
 import shutil
 import sqlite3
 import subprocess
@@ -26,6 +27,29 @@ def review_edit(repo, path, prelude, *options):
     repo.commit({path: shown("ONE", prelude=prelude)})
     repo.commit({path: shown("ONE + 1", prelude=prelude)})
     return repo.check(*EXAMPLES, "--base", "HEAD~1", *options)
+
+
+def test_a_workspace_gets_only_the_bytecode_of_its_own_source(repo, tmp_path_factory):
+    names = ("kept", "edited", "edited_within_a_second")
+    repo.commit({f"{name}.py": "ONE = 1\n" for name in names})
+    repo.write({"edited.py": "ONE = 2\n", "edited_within_a_second.py": "ONE = 2\n"})
+    for name in names:
+        compiled = py_compile.compile(
+            repo.root / f"{name}.py", invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP
+        )
+        os.utime(compiled, ns=(0, (repo.root / f"{name}.py").stat().st_ctime_ns + 1))
+    quick = repo.root / "edited_within_a_second.py"
+    stamp, compiled_at = quick.stat().st_mtime_ns, quick.stat().st_ctime_ns
+    while quick.stat().st_ctime_ns == compiled_at:
+        quick.write_text("ONE = 1\n")
+    os.utime(quick, ns=(stamp, stamp))
+    folder = tmp_path_factory.mktemp("workspace")
+
+    Export(repo.root, GitTree(Git(repo.root), "HEAD").contents(), []).write(folder)
+
+    script = f"import {', '.join(names)}; assert {' == '.join(f'{name}.ONE' for name in names)} == 1"
+    done = subprocess.run([sys.executable, "-Bvc", script], cwd=folder, capture_output=True, text=True, check=True)
+    assert [name for name in names if f"matches {folder / name}.py" in done.stderr] == ["kept"]
 
 
 def test_files_of_one_name_are_told_apart(repo):

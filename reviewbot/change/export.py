@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from reviewbot.change.bytecode import copy_bytecode
 from reviewbot.change.git import LINK
 from reviewbot.change.trees import Content, Stored
 from reviewbot.errors import ReviewError
@@ -32,6 +33,7 @@ class Export:
                     (folder / parent).mkdir(parents=True, exist_ok=True)
             borrowed = {path: self.checkout / path for path in self.linked}
             links = dict(self._write_files(folder, borrowed))
+            copy_bytecode(self.checkout, folder, self.contents)
             # Links come last, so that nothing is written through one.
             for path, target in {**links, **borrowed}.items():
                 if not os.path.lexists(folder / path) and (folder / path).parent.resolve().is_relative_to(folder):

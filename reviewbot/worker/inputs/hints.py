@@ -205,6 +205,7 @@ def constrained(hint: Hint, text: str) -> Hint:
     )
 
 
+@lru_cache(1024)
 def mentions(doc: str, name: str, *, main_input: bool) -> str:
     """What running text says of a parameter: the words just before it, and a clause that goes on about it."""
     text = " ".join(doc.split())
