@@ -92,5 +92,8 @@ class Exploration:
         lacking = [Calling.NO_VALUE(parameter=n) for n, h in hints.items() if not (h.kinds or h.choices or h.guesses)]
         shown = [each for each in self.tried if each.failure and each.case.standing == Standing.SHOWN]
         failed = [Calling.SHOWN_CALL_FAILED(origin=each.case.origin, failure=each.failure) for each in shown[:1]]
-        obstacles = list(dict.fromkeys(map(str, [*failed, *self.record.obstacles[:2], *lacking[:1]])))
+        by_cause: dict[str, str] = {}
+        for obstacle in map(str, [*failed, *self.record.obstacles[:2], *lacking[:1]]):
+            by_cause.setdefault(obstacle.partition(": ")[2] or obstacle, obstacle)
+        obstacles = by_cause.values()
         return Calling.NO_CALL(obstacles=f" ({'; '.join(obstacles)})" if obstacles else "")
