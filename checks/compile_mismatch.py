@@ -97,7 +97,9 @@ def _compile(
     subject: Subject, definition: Definition, compiler: Compiler, *, is_demanded: bool, is_marked: bool
 ) -> Probe:
     claim = subject.claim(NAME, definition, f"it gives the same under {compiler}")
-    verdict = yield from Compare(subject.target(definition), SameWhenCompiled(compiler))
+    verdict = yield from Compare(
+        subject.target(definition), SameWhenCompiled(compiler), only_if_kept_on_base=not (is_demanded or is_marked)
+    )
     if not isinstance(verdict, Refuted):
         return claim.settle(verdict)
     if verdict.evidence.on_base == "holds":

@@ -54,6 +54,26 @@ def test_the_setting_inputs_names_scripts_and_tests(repo):
     assert "the setting inputs" in claims["by_nothing"]["reason"]
 
 
+def test_tests_that_only_mention_it_or_that_sweep_a_registry_are_not_run(repo):
+    codec = "import numpy as np\n\nclass Codec:\n    def decode(self, packet):\n        return packet['gain'] {} 1\n"
+    sweep = """
+        import pytest
+        from codec import Codec
+
+        @pytest.mark.parametrize("name", [f"model{number}" for number in range(150)])
+        def test_every_model(name):
+            raise OSError("swept").decode()
+    """
+    mention = "def test_other():\n    # Codec has no part in it.\n    raise OSError('mentioned')\n"
+    repo.commit({"codec.py": codec.format("+"), "tests/test_a.py": mention, "tests/test_b.py": sweep})
+    repo.write({"codec.py": codec.format("-")})
+
+    reason = claims_of(repo.check("--select", "regression"))["decode"]["reason"]
+
+    assert reason.startswith("no working call was found (the tests in tests/test_b.py did not reach it")
+    assert "test_a.py" not in reason
+
+
 @pytest.fixture
 def listener():
     with socket.create_server(("127.0.0.1", 0)) as server:

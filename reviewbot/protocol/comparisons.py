@@ -218,6 +218,8 @@ class Compare(About[Decided]):
     relation: Relation = SameResult()
     left: Side = Call()
     right: Side = Call()
+    only_if_kept_on_base: bool = False
+    """Nothing else demands the law, so any other breach is not worth its evidence."""
 
 
 @dataclass(frozen=True)

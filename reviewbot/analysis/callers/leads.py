@@ -27,6 +27,7 @@ _MOST_CALLERS = 12
 _MOST_TESTS = 3
 _MOST_MODELS = 4
 _MOST_CONSTANTS = 6
+_COMMENT = re.compile(r"# .*")
 
 
 class _Caller(NamedTuple):
@@ -220,10 +221,12 @@ def _tests(project: Project, callers: list[_Caller]) -> list[str]:
     stems = {posixpath.basename(caller.path)[:-3].strip("_") for caller in callers if caller.distance < 2}
     pattern = re.compile(rf"\b(?:{'|'.join(map(re.escape, distances))})\b")
 
+    paths = filter(is_collected_by_pytest, project.mentioning(set(distances), "python"))
+    names = {path: pattern.findall(_COMMENT.sub("", project.text(path))) for path in paths}
+
     def promise(path: str) -> tuple[object, ...]:
-        text = project.text(path)
-        named = pattern.findall(text)
-        nearest = min((distances[name] for name in named), default=_DEEPEST)
+        text, named = project.text(path), names[path]
+        nearest = min(distances[name] for name in named)
         calls_method = own.definition.parent is not None and f".{own.definition.name}(" in text
         is_its_own = re.sub(r"^test_?|_tests?$", "", posixpath.basename(path)[:-3]) in stems
         is_benchmark = "benchmark" in path
@@ -236,6 +239,4 @@ def _tests(project: Project, callers: list[_Caller]) -> list[str]:
             path,
         )
 
-    return sorted(filter(is_collected_by_pytest, project.mentioning(set(distances), "python")), key=promise)[
-        :_MOST_TESTS
-    ]
+    return sorted(filter(names.get, names), key=promise)[:_MOST_TESTS]

@@ -82,7 +82,11 @@ def _function(
     is_changed = subject.changed != EVERY_LINE and subject.changed.overlaps(definition.line, definition.end_line)
     runs = forms or (is_open and is_changed and definition.kind != "class" and is_library_code(subject.path))
     watch = watch_of(subject.path, definition, stated) if is_open or traced else None
-    run = WatchCalls(subject.target(definition), watch, forms) if watch and runs else None
+    run = (
+        WatchCalls(subject.target(definition), watch, forms)
+        if watch and runs and not definition.is_entry_point
+        else None
+    )
     return FunctionShapes(_sites(subject, definition, verdicts), watch, run, words)
 
 

@@ -22,6 +22,7 @@ from reviewbot.worker.tasks.kernels import with_references
 
 _CPU_SECONDS = 5
 _MOST_OLD_FAULTS = 6
+_MOST_ALLOWED_BREACHES = 2
 
 
 def as_a_law(oracle: Oracle, exploration: Exploration, request: Compare) -> Held | Refuted | Undecided:
@@ -51,11 +52,15 @@ def as_a_law(oracle: Oracle, exploration: Exploration, request: Compare) -> Held
             new.add(comparison)
         elif _is_to_blame(comparison, exploration) and not (new.worst and comparison.weight <= new.worst.weight):
             there = _on_base(comparison) if request.peer == "base" else "unknown"
-            (old if there == "fails" else new).add(comparison)
-            on_base = on_base if there == "fails" else there
-        if new.has_error or old.differences >= _MOST_OLD_FAULTS or allowance.is_spent():
+            is_old = there != "holds" if request.only_if_kept_on_base else there == "fails"
+            (old if is_old else new).add(comparison)
+            on_base = on_base if is_old else there
+        most_old = _MOST_ALLOWED_BREACHES if request.only_if_kept_on_base else _MOST_OLD_FAULTS
+        if new.has_error or old.differences >= most_old or allowance.is_spent():
             break
     if old.worst and not old.worst.is_edge and (new.worst is None or new.worst.is_edge):
+        if request.only_if_kept_on_base:
+            return Undecided(NotApplicable.NO_CASE())
         new, on_base = replace(old, agreed=new.agreed), "fails"
     if not (new.agreed or new.worst or new.unclear):
         if not usable:

@@ -39,8 +39,7 @@ def cases(callee: Callee, works: Works) -> list[Case]:
     if owner is None or library_of_class(owner):
         return _drawn(callee, api, callee.spelt, works, _WANTED)
     for cls in _concrete(owner, callee.namespace):
-        narrow = _narrowed(callee, cls)
-        for case in (built := [narrow] if narrow and works(narrow) else objects(callee, cls, works)):
+        for case in (built := small_objects(callee, cls, works)):
             if found := using(case, api, works):
                 return found
         if built and (api.name in CONSTRUCTORS or owner is api.value):
@@ -48,8 +47,13 @@ def cases(callee: Callee, works: Works) -> list[Case]:
     return []
 
 
-def objects(callee: Callee, cls: type, works: Works) -> list[Case]:
+def _objects(callee: Callee, cls: type, works: Works) -> list[Case]:
     return _drawn(callee, Api.of(cls, cls.__name__), callee.namespace.spell(cls), works, _MOST_OBJECTS, cls)
+
+
+def small_objects(callee: Callee, cls: type, works: Works) -> list[Case]:
+    narrow = _narrowed(callee, cls)
+    return [narrow] if narrow and works(narrow) else _objects(callee, cls, works)
 
 
 def _narrowed(callee: Callee, cls: type) -> Case | None:

@@ -188,7 +188,8 @@ class _TestFile:
             return min(near, default=2 * len(patterns))
 
         ranked = sorted(((distance(group), group) for group in by_function.values()), key=lambda pair: pair[0])
-        ranked = [(rank, kept) for rank, group in ranked if (kept := group if rank < 2 else self._of_a_sweep(group))]
+        own = 0 if "." in self._namespace.target.qualname else 2  # Every model has a method of that name.
+        ranked = [(rank, kept) for rank, group in ranked if (kept := group if rank < own else self._of_a_sweep(group))]
         groups = [group for rank, group in ranked if rank < 2 * len(patterns)] or [group for _, group in ranked]
         most = _MOST_TESTS * (_TIMES_FOR_A_FILE if self._namespace.watches else 1)
         if self._namespace.watches:  # Each of its names gets a test before any gets a second.

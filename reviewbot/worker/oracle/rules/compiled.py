@@ -58,7 +58,7 @@ class CompiledRule(SameResultRule):
         if self._compiler == "compile" or not is_module_class(holder):
             return
         known = (t.case for t in self._tried if t.case.inputs.owner is holder and not (t.failure or t.is_heavy))
-        first = next(known, None) or next(iter(signature.objects(self._callee, holder, _works)), None)
+        first = next(known, None) or next(iter(signature.small_objects(self._callee, holder, _works)), None)
         if first:
             bare = first.only_built()
             flags = (case for case in options.vary(bare) if "bool" in case.inputs.variables[case.option].kinds)

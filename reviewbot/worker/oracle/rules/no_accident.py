@@ -93,7 +93,9 @@ class NoAccidentRule(Rule):
             return None  # The library to which it is passed on refuses it by name.
         if not is_allowed or ("NoneType" in failure.message and value != Literal("None")):
             return None  # The option may need a companion.
-        if failure.type == "KeyError" and Literal(failure.message) in (v for n, v in case.sample.items() if n != case.option):
+        if failure.type == "KeyError" and Literal(failure.message) in (
+            v for n, v in case.sample.items() if n != case.option
+        ):
             return None  # The key is another argument, for which the option only ended a fallback.
         if failure.type in _WHATEVER_THE_VALUES and not isinstance(value, Array):
             return "note" if case.is_a_guess_at_old_code and not control.is_typed else "warning"
