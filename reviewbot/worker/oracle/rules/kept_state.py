@@ -103,6 +103,8 @@ class KeptStateRule(SeededResultRule):
         attribute = self._lost_attribute(raw) if self._trip == "state_dict" and not raw.failure else ""
         if self._trip == "state_dict" and not (attribute or raw.failure):
             return raw.unclear()
+        if self._trip == "to" and self._program(raw.case, is_used=True, travels=False).run().failure:
+            return raw.unclear()  # It cannot be called twice in any case.
         if self._trip in ("pickle", "deepcopy") or raw.failure:  # The use must be the cause.
             fresh = [self._program(raw.case, is_used=False, travels=travels).run() for travels in (False, True)]
             is_alike = fresh[0].result and fresh[1].result and is_unchanged(fresh[0].result, fresh[1].result)
