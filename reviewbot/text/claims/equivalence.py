@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import textwrap
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
@@ -255,7 +256,8 @@ class _Reader:
     def _doubt(self, condition: Condition, left: WrittenSide | None, subject: str) -> str:
         sentence = self._sentence
         if condition.unread:
-            return f'the words "{condition.unread[:60]}" were not understood'
+            words = textwrap.shorten(condition.unread, 64, placeholder="...")
+            return f'the words "{words}" were not understood'
         if phrases.QUALIFICATION.search(sentence.after.partition(". ")[0]):
             return "the next sentence qualifies it"
         previous = re.split(r"(?<=[.!?]) ", sentence.before)[-1]

@@ -261,7 +261,8 @@ def _circumstances(failing: Comparison) -> list[str]:
     while case.control:
         is_option = case.option != case.control.option or (case.step and case.step.variation is Variation.OPTIONS)
         is_shown = is_option and "training" not in case.varied[-1]
-        words += [] if is_shown else [case.varied[-1]]
+        is_preparation = words and case.step and case.step.is_visible
+        words += [] if is_shown or is_preparation else [case.varied[-1]]
         case = case.control
     return [
         *words[::-1],
