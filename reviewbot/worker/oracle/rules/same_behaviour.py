@@ -257,7 +257,7 @@ def _loses_its_numbers(raw: Comparison) -> bool:
 
 def _circumstances(failing: Comparison) -> list[str]:
     """An option shows in the call itself, and shrinking may have undone a change of size."""
-    case, words = failing.case, []
+    case, words = failing.case, list[str]()
     while case.control:
         is_option = case.option != case.control.option or (case.step and case.step.variation is Variation.OPTIONS)
         is_shown = is_option and "training" not in case.varied[-1]
