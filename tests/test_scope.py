@@ -56,9 +56,32 @@ def test_the_variables_of_a_script_reach_only_those_who_import_it(repo, first, e
     assert touched(repo, user, path="examples/other.py") == expected
 
 
-def test_dropped_import_touches_no_other_importer(repo):
-    user = "from typing import Union\ndef f(x: Union[int, float]):\n    return x\n"
-    assert touched(repo, user, CORE.replace("from typing import Union", "")) == []
+@pytest.mark.parametrize(("home", "expected"), [("typing", []), ("pkg.core", ["f"])])
+def test_dropped_import_touches_only_those_who_took_it_from_there(repo, home, expected):
+    user = f'from {home} import Union\ndef f(core: Union[int, float]):\n    """A Union."""\n'
+    assert touched(repo, user, CORE.replace("from typing import Union", "")) == expected
+
+
+def test_dropped_import_of_a_library_touches_none_of_its_users(repo):
+    user = "import torch\nimport torch.nn\ndef f(core):\n    return torch.exp(core)\n"
+    scope = scope_after(repo, {"pkg/core.py": "import torch\n", "pkg/user.py": user}, {"pkg/core.py": "A = 1\n"})
+    assert names(scope, "pkg/user.py") == []
+
+
+EITHER = "try:\n    from pkg.{} import scale\nexcept ImportError:\n    from pkg.{} import scale\n"
+
+
+@pytest.mark.parametrize(
+    ("front", "expected"),
+    [
+        ("from pkg.other import scale\n", []),
+        (EITHER.format("core", "other"), ["f"]),
+        (EITHER.format("other", "core"), ["f"]),
+    ],
+)
+def test_namesake_in_the_same_package_is_told_apart(repo, front, expected):
+    repo.commit({"pkg/other.py": CORE, "pkg/front.py": front})
+    assert touched(repo, "from pkg.front import scale\ndef f(x):\n    return scale(x)\n") == expected
 
 
 def test_caller_saved_as_utf_16_is_found(repo):

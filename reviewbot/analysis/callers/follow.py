@@ -105,7 +105,8 @@ class Callers:
 
     def _take(self, path: str, uses: Uses, name: Name) -> Iterator[Name]:
         word, member = name.word, name.member
-        is_bound = name.path == path or uses.has_star or word in uses.imported
+        is_namesake = self._imports_a_namesake(path, uses, word, name)
+        is_bound = not is_namesake and (name.path == path or uses.has_star or word in uses.imported)
         package = self._head.module_of(name.path)[1].partition(".")[0]
         if not self._once("name", path, replace(name, path=package, imported=False), is_bound, name.path == path):
             return
@@ -115,11 +116,12 @@ class Callers:
             return (is_bound and word in reads.bare) or any(uses.may_be_module_of(each, package) for each in starts)
 
         for spelling in uses.spellings.get(word, ()):
-            if spelling != word or path.endswith("__init__.py"):
+            is_passed_on = spelling != word or path.endswith("__init__.py") or uses.has_alternatives(word)
+            if is_passed_on and not self._imports_a_namesake(path, uses, spelling, name):
                 yield replace(name, word=spelling, path=path, imported=True)
         yield from self._heirs(path, uses, name, names_it)
         if member is None:
-            yield from self._users(path, uses, word, names_it)
+            yield from self._users(path, uses, word, names_it, in_prose=not is_namesake)
             return
         if self._once("member", path, member):
             yield from self._users(path, uses, member, lambda reads: member in reads.attributes)
@@ -133,6 +135,16 @@ class Callers:
             if user.definition.kind == "function" and names_it(user.code):
                 self._callers.append(Name(user.definition.name, path, member))
 
+    def _imports_a_namesake(self, path: str, uses: Uses, spelling: str, name: Name) -> bool:
+        """Whether the file's one import of that spelling leads elsewhere."""
+        origin = uses.module.imports.get(spelling)
+        if name.path == path or not origin or uses.has_star or uses.has_alternatives(spelling):
+            return False
+        if name.imported:
+            return origin.split(".")[-2:-1] != self._head.module_of(name.path)[1].split(".")[-1:]
+        home, found = self._head.readable(name.path), self._head.resolve(path, spelling)
+        return bool(home and home.find(name.word) and found and found[0] != name.path)
+
     def _heirs(self, path: str, uses: Uses, name: Name, names_it: Callable[[Reads], bool]) -> Iterator[Name]:
         for user in uses.users.get(name.word, ()):
             heir = user.definition
@@ -145,11 +157,13 @@ class Callers:
                 self.run_on_import.add(path)
             yield replace(name, word=heir.name, path=path, imported=False)
 
-    def _users(self, path: str, uses: Uses, word: str, names_it: Callable[[Reads], bool]) -> Iterator[Name]:
+    def _users(
+        self, path: str, uses: Uses, word: str, names_it: Callable[[Reads], bool], *, in_prose: bool = True
+    ) -> Iterator[Name]:
         """Touches the definitions whose code or docstring has the word, and yields what the steps with it write."""
         for user in uses.users.get(word, ()):
             definition, in_code = user.definition, names_it(user.code)
-            if in_code or word in user.prose:
+            if in_code or (in_prose and word in user.prose):
                 self.spans[path].add(own_lines(definition, uses.module))
             if not in_code:
                 continue

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -86,7 +86,7 @@ class Uses:
     def __init__(self, project: Project, path: str) -> None:
         self.module = module = project.python(path)
         # An import may also stand inside a function.
-        self.imported = frozenset(WORD.findall(" ".join(re.findall(r"\bimport (?:\([^()]*\)|.*)", module.file.text))))
+        self.imported = Counter(WORD.findall(" ".join(re.findall(r"\bimport (?:\([^()]*\)|.*)", module.file.text))))
         self.has_star = any(name.startswith("*") for name in module.imports)
         self.users: dict[str, list[User]] = defaultdict(list)
         """By the words in their source, which spares most definitions a walk of their tree."""
@@ -108,6 +108,10 @@ class Uses:
         """What the file calls each name that it imports."""
         for word, origin in module.imports.items():
             self.spellings[origin.rpartition(".")[2]].append(word)
+
+    def has_alternatives(self, word: str) -> bool:
+        """Whether it is imported more than once, as under `try`. `import a.b` beside `import a` does not count."""
+        return self.imported[word] > 1 and "." in self.module.imports.get(word, "")
 
     def may_be_module_of(self, word: str, package: str) -> bool:
         """Whether the file imports the word, and not from elsewhere."""
