@@ -42,6 +42,7 @@ def test_user_of_a_changed_function_is_touched(repo, user):
         "class C:\n    def f(self, x):\n        return x * self.scale\n",
         "import pkg\ndef f(x, options):\n    return x * options.scale\n",
         "import numpy\ndef f(x):\n    return numpy.scale(x)\n",
+        'def scale(x):\n    return x\ndef f(core):\n    """The same as :func:`scale`."""\n',
         "x = 1\ndef scale(x):\n    return x\ndef f(x):\n    return scale(x)\n",
     ],
 )
@@ -123,6 +124,18 @@ def edited(repo, files, depth=3):
 
 def names(scope, path):
     return [d.qualname for subject in scope.subjects if subject.path == path for d in subject.definitions()]
+
+
+def test_a_registered_function_touches_those_that_look_it_up_and_not_the_other_entries(repo):
+    registry = "T = {}\ndef register(f):\n    T[f.__name__] = f\n    return f\ndef make(name):\n    return T[name]()\n"
+    entry = "from pkg.registry import register\n@register\ndef {}():\n    return {}\n"
+    files = {"pkg/registry.py": registry, "pkg/a.py": entry.format("a", "ONE"), "pkg/b.py": entry.format("b", "0")}
+    files["hubconf.py"] = "from pkg.registry import T\nglobals().update(T)\n"
+
+    scope = edited(repo, files)
+
+    assert "make" in names(scope, "pkg/registry.py")
+    assert names(scope, "pkg/b.py") == []
 
 
 USER = "from pkg.core import T, OTHER\ndef f():\n    return T\ndef g():\n    return OTHER\n"

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from reviewbot.analysis.callers.names import Name, names_of, names_of_member, written_by
+from reviewbot.analysis.callers.names import Name, names_of, names_of_member, only_registers, written_by
 from reviewbot.analysis.callers.steps import ImportStep
 from reviewbot.analysis.callers.uses import WORD, Reads, Uses, own_lines
 from reviewbot.analysis.overloads.resolve import bases_of
@@ -59,7 +59,7 @@ class Callers:
     def _fresh(self, names: Iterable[Name]) -> list[Name]:
         fresh = []
         for name in sorted(set(names) - self._seen, key=repr):
-            self._seen.add(name)
+            self._seen |= {name, replace(name, is_registry=False)}
             self._members[name.path, name.word] += bool(name.member)
             if name.member and self._members[name.path, name.word] > _MOST_MEMBERS:
                 fresh += self._fresh([replace(name, member=None)])
@@ -105,7 +105,7 @@ class Callers:
 
     def _take(self, path: str, uses: Uses, name: Name) -> Iterator[Name]:
         word, member = name.word, name.member
-        is_namesake = self._imports_a_namesake(path, uses, word, name)
+        is_namesake = self._has_a_namesake(path, uses, word, name)
         is_bound = not is_namesake and (name.path == path or uses.has_star or word in uses.imported)
         package = self._head.module_of(name.path)[1].partition(".")[0]
         if not self._once("name", path, replace(name, path=package, imported=False), is_bound, name.path == path):
@@ -117,14 +117,14 @@ class Callers:
 
         for spelling in uses.spellings.get(word, ()):
             is_passed_on = spelling != word or path.endswith("__init__.py") or uses.has_alternatives(word)
-            if is_passed_on and not self._imports_a_namesake(path, uses, spelling, name):
+            if is_passed_on and not self._has_a_namesake(path, uses, spelling, name):
                 yield replace(name, word=spelling, path=path, imported=True)
         yield from self._heirs(path, uses, name, names_it)
         if member is None:
-            yield from self._users(path, uses, word, names_it, in_prose=not is_namesake)
+            yield from self._users(path, uses, name, names_it, in_prose=not is_namesake)
             return
         if self._once("member", path, member):
-            yield from self._users(path, uses, member, lambda reads: member in reads.attributes)
+            yield from self._users(path, uses, Name(member, name.path), lambda reads: member in reads.attributes)
         if name.path == path:
             self._callers += self._inherited_callers(path, word, member)
         # What is made from a class may be one of its objects.
@@ -132,14 +132,17 @@ class Callers:
             if names_it(reads):
                 yield from (replace(each, member=member) for each in self._written(path, step))
         for user in uses.users.get(word, ()):
-            if user.definition.kind == "function" and names_it(user.code):
+            is_maker = user.definition.kind == "function" and names_it(user.code)
+            if is_maker and not only_registers(self._head, path, user.definition, name):
                 self._callers.append(Name(user.definition.name, path, member))
 
-    def _imports_a_namesake(self, path: str, uses: Uses, spelling: str, name: Name) -> bool:
-        """Whether the file's one import of that spelling leads elsewhere."""
+    def _has_a_namesake(self, path: str, uses: Uses, spelling: str, name: Name) -> bool:
+        """Whether the file defines that spelling itself, or its one import of it leads elsewhere."""
         origin = uses.module.imports.get(spelling)
-        if name.path == path or not origin or uses.has_star or uses.has_alternatives(spelling):
+        if name.path == path or uses.has_star or uses.has_alternatives(spelling):
             return False
+        if not origin:
+            return spelling not in uses.imported and uses.module.find(spelling) is not None
         if name.imported:
             return origin.split(".")[-2:-1] != self._head.module_of(name.path)[1].split(".")[-1:]
         home, found = self._head.readable(name.path), self._head.resolve(path, spelling)
@@ -158,14 +161,14 @@ class Callers:
             yield replace(name, word=heir.name, path=path, imported=False)
 
     def _users(
-        self, path: str, uses: Uses, word: str, names_it: Callable[[Reads], bool], *, in_prose: bool = True
+        self, path: str, uses: Uses, name: Name, names_it: Callable[[Reads], bool], *, in_prose: bool = True
     ) -> Iterator[Name]:
         """Touches the definitions whose code or docstring has the word, and yields what the steps with it write."""
-        for user in uses.users.get(word, ()):
+        for user in uses.users.get(word := name.word, ()):
             definition, in_code = user.definition, names_it(user.code)
             if in_code or (in_prose and word in user.prose):
                 self.spans[path].add(own_lines(definition, uses.module))
-            if not in_code:
+            if not in_code or only_registers(self._head, path, definition, name):
                 continue
             if on_import := names_it(user.on_import):
                 self.run_on_import.add(path)

@@ -30,6 +30,8 @@ class Name:
     """The file only imports it. Others that import the same name get it from its home, unless they name this file."""
     when_used: bool = False
     """A class that is itself as it was, but whose objects behave otherwise."""
+    is_registry: bool = False
+    """A helper, such as a decorator, entered something in it."""
 
 
 def names_of(definition: Definition, path: str) -> Iterator[Name]:
@@ -57,7 +59,8 @@ def written_by(project: Project, path: str, step: ImportStep) -> set[Name]:
 
 def _altered_by(project: Project, path: str, step: ImportStep) -> set[Name]:
     names = set()
-    waiting = [(path, spelt, called) for spelt, called in altered(step.nodes)]
+    own = list(altered(step.nodes))
+    waiting = [(path, spelt, called) for spelt, called in own]
     seen, helpers = set(), 0
     while waiting:
         home, spelt, called = entry = waiting.pop()
@@ -75,9 +78,15 @@ def _altered_by(project: Project, path: str, step: ImportStep) -> set[Name]:
             inner = project.model(_altered_in_function, place.path, place.name) if helpers <= _MOST_HELPERS else []
             waiting += [(place.path, *each) for each in inner]
         else:
-            names.add(Name(place.name, place.path))
+            names.add(Name(place.name, place.path, is_registry=(spelt, called) not in own))
             waiting.append((place.path, space.aliases.get(place.name, ""), False))
     return names
+
+
+def only_registers(project: Project, path: str, definition: Definition, name: Name) -> bool:
+    """Whether a function is one of those that fill a registry. What it does to an entry does not rest on the others."""
+    found = project.model(_altered_in_function, path, definition.qualname) if name.is_registry else []
+    return any(spelt.partition(".")[0] == name.word for spelt, _ in found)
 
 
 def _altered_in_function(project: Project, path: str, name: str) -> list[tuple[str, bool]]:
