@@ -102,12 +102,14 @@ def _compile(
     )
     if not isinstance(verdict, Refuted):
         return claim.settle(verdict)
-    if verdict.evidence.on_base == "holds":
+    if (evidence := verdict.evidence).on_base == "holds":
         reason = "it did not on base, and the project uses that compiler here"
-    elif is_demanded or (is_marked and verdict.evidence.raises not in _NEVER_SCRIPTED):
-        reason = "the project's tests or decorators ask for that"
+    elif is_demanded:
+        reason = "the project's tests ask for that"
+    elif is_marked and evidence.raises not in _NEVER_SCRIPTED:
+        reason = "its file has TorchScript's decorators"
+        # New models copy them from old ones, whether or not anyone means to script them.
+        evidence = evidence if subject.edits is None else replace(evidence, severity="note")
     else:
         return []
-    return claim.settle(
-        replace(verdict, evidence=replace(verdict.evidence, message=f"{verdict.evidence.message}; {reason}"))
-    )
+    return claim.settle(replace(verdict, evidence=replace(evidence, message=f"{evidence.message}; {reason}")))
