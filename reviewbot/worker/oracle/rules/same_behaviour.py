@@ -118,7 +118,15 @@ class SameBehaviourRule(Rule):
             return graded.at_edge("in attributes or text")
         if kind == "gradient" and found and not any(getattr(found.left, "values", [1])):
             return graded.at_most("note")
+        if kind == "structure" and self._is_left_to_its_callers(case):
+            graded = graded.at_most("note")
         return self._as_internal(graded) if case.inputs.is_internal else self._by_standing(graded)
+
+    def _is_left_to_its_callers(self, case: Case) -> bool:
+        """They are compared too, and would fail or differ if they minded what kind of result a private helper gives."""
+        callee = self._exploration.callee.api.value
+        is_direct = [each.inputs.api and each.inputs.api.value is callee for each in [case, *self._exploration.working]]
+        return bool(re.search(r"\._(?!_)", self._target.symbol) and is_direct[0] and not all(is_direct))
 
     def _as_internal(self, graded: Comparison) -> Comparison:
         """A helper's contract may change together with its callers, and they may never pass other arguments."""
