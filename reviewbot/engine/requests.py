@@ -17,6 +17,7 @@ from reviewbot.source.project import Project
 from reviewbot.subject import Subject
 
 _SECONDS_FOR_A_FUNCTION = 40
+_SECONDS_FOR_NEW_WORDS = 10
 _HASTES = (1, 2, 4, 8)
 
 
@@ -27,7 +28,8 @@ class Completion:
         self._projects = projects
         self._given = tuple(given)
         self._edited = {(subject.path, edit.qualname): edit for subject in subjects for edit in subject.edits or ()}
-        wanted = _SECONDS_FOR_A_FUNCTION * len(self._edited)
+        reworded = sum(map(_count_reworded, subjects))
+        wanted = _SECONDS_FOR_A_FUNCTION * len(self._edited) + _SECONDS_FOR_NEW_WORDS * reworded
         self._haste = next((haste for haste in _HASTES if wanted <= budget * haste), _HASTES[-1])
         self._leads = cache(self._find_leads)
 
@@ -73,3 +75,12 @@ class Completion:
             leads = own_leads(project, path, named[-1], changed)
         tested = *(edit.tested_before if edit else ()), *leads.tested
         return replace(leads, given=self._given, tested=tested, is_singled_out=is_singled_out, haste=self._haste)
+
+
+def _count_reworded(subject: Subject) -> int:
+    """The functions of which only the docstring or a comment has changed. They too may be called, for their shapes."""
+    if subject.edits is None or not subject.changed or language_of(subject.path) != "python":
+        return 0
+    module, edited = subject.project.readable(subject.path), {edit.qualname for edit in subject.edits}
+    functions = (d for d in (module.definitions if module else ()) if d.kind in ("function", "method"))
+    return sum(d.qualname not in edited and subject.changed.overlaps(d.line, d.end_line) for d in functions)
