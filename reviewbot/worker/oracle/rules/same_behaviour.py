@@ -144,6 +144,8 @@ class SameBehaviourRule(Rule):
             is_about_values = case.step and case.step.variation is Variation.VALUES
             if is_about_values and not (graded.kind == "exception" or _loses_its_numbers(graded)):
                 return graded.unclear()  # Ties and the size of an epsilon decide there.
+            if is_about_values and len(case.arrays) > 1 and "LinAlgError" in str(graded.right.failure):
+                return graded.unclear()  # Beside the data, a matrix was zeroed that no caller would pass so.
             # Then the dtype is not the cause, and values that were scaled to whole numbers may be out of range.
             if case.control and graded.oracle.once(case.control).status == "differ":
                 return graded.unclear()
