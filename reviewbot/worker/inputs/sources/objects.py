@@ -62,6 +62,7 @@ def continued(case: Case, method: Api, works: Callable[[Case], bool], wanted: in
         inputs.history.append(inputs.call)
     source = inputs.receiver + f".{method.name}" * (method.name != "__call__")
     inputs.call, inputs.api, inputs.reading = inputs.add_apart(method, source, method.forms[0]), method, ""
+    inputs.is_internal |= method.name[0] == "_" and method.name[-2:] != "__"
     own = {n: inputs.variables[n] for n in inputs.call.names if n in inputs.variables and n not in inputs.optional}
     start = replace(case, inputs=inputs, standing=min(case.standing, Standing.GUESSED if own else Standing.ALLOWED))
     if of_tokens := list(filter(works, _with_tokens(start))):

@@ -73,6 +73,8 @@ class NoAccidentRule(Rule):
             return None
         if step.variation is Variation.SIZES and _has_a_rank_that_was_not_promised(case, control):
             return None
+        if "more than 1 value per channel when training" in failure.message:
+            return None  # Batch normalisation asks that of every model.
         value = case.sample.get(case.option) if step.variation is Variation.OPTIONS else None
         is_allowed = step.standing >= Standing.ALLOWED
         if (value == Literal("None") and not is_allowed) or _lacks_a_companion(case, failure):
