@@ -32,6 +32,10 @@ _TELLING_NAMES = ("function-parameters", "model-parameters", "optimizer-paramete
 _NESTED = re.compile(r"(?i)(?:dict|mapping|set)\[|(?:list|tuple|sequence|iterable)\[(?!int\b|[\w.]*(?:tensor|array))")
 
 
+def is_private(name: str) -> bool:
+    return name[0] == "_" and name[-2:] != "__"
+
+
 @dataclass(frozen=True)
 class Api:
     value: Any

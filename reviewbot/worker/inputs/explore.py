@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from reviewbot.protocol.reasons.calling import Calling
 from reviewbot.protocol.request import Target
+from reviewbot.worker.inputs.api import is_private
 from reviewbot.worker.inputs.callee import Callee
 from reviewbot.worker.inputs.case import Case, Standing
 from reviewbot.worker.inputs.exploration import TOO_LARGE, Exploration, Tried
@@ -78,7 +79,7 @@ class _Explorer:
         return found
 
     def _is_private(self) -> bool:
-        return self._callee.api.name[0] == "_" and self._callee.api.name[-2:] != "__"
+        return is_private(self._callee.api.name)
 
     def _needs_more(self) -> bool:
         if self._namespace.bench.reach.kernels:

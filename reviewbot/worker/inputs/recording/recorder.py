@@ -15,6 +15,7 @@ from typing import Any
 
 from reviewbot.protocol.reasons.calling import Calling
 from reviewbot.protocol.shapes import MadeBy
+from reviewbot.worker.inputs.api import is_private
 from reviewbot.worker.inputs.namespace import Namespace
 from reviewbot.worker.inputs.recording.instrument import HOOK
 from reviewbot.worker.inputs.recording.record import Record
@@ -210,7 +211,6 @@ class Recorder:
     def _note_inner(self, frame: FrameType) -> None:
         code, holder = frame.f_code, self._namespace.holder()
         subject = frame.f_locals.get(code.co_varnames[0]) if code.co_argcount else None
-        is_private = self._name[0] == "_" and self._name[-2:] != "__"
         if inspect.isclass(holder) and isinstance(subject, holder):
             if life := self._lives.of(subject):
                 life.reached = True
@@ -218,10 +218,10 @@ class Recorder:
                 calls = [] if is_init else [*life.history, SeenCall.of(frame, name, skipped=1)]
                 # A method that a base class declares is a hook, which the framework calls with what it has prepared.
                 is_hook = name[-2:] != "__" and any(name in vars(base) for base in holder.__mro__[1:])
-                self._keep("inner", life, calls, subject, is_internal=is_private or is_hook)
+                self._keep("inner", life, calls, subject, is_internal=is_private(self._name) or is_hook)
         elif callable(function := getattr(holder, self._name, None)):
             call = SeenCall.of(frame, self._name, skipped=int(subject is holder and inspect.ismethod(function)))
-            self._keep("inner", Life(function, call, holder=holder), [], None, is_internal=is_private)
+            self._keep("inner", Life(function, call, holder=holder), [], None, is_internal=is_private(self._name))
         self._note_layer_around(frame)
 
     def _note_layer_around(self, frame: FrameType) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from reviewbot.protocol.request import TOKENS
 from reviewbot.text.signatures import Parameter
 from reviewbot.worker.inputs import props
-from reviewbot.worker.inputs.api import Api
+from reviewbot.worker.inputs.api import Api, is_private
 from reviewbot.worker.inputs.calls import Inputs, Invocation, pinned
 from reviewbot.worker.inputs.case import Case, Standing
 from reviewbot.worker.inputs.configs import IMAGE_SIZE
@@ -62,7 +62,7 @@ def continued(case: Case, method: Api, works: Callable[[Case], bool], wanted: in
         inputs.history.append(inputs.call)
     source = inputs.receiver + f".{method.name}" * (method.name != "__call__")
     inputs.call, inputs.api, inputs.reading = inputs.add_apart(method, source, method.forms[0]), method, ""
-    inputs.is_internal |= method.name[0] == "_" and method.name[-2:] != "__"
+    inputs.is_internal |= is_private(method.name)
     own = {n: inputs.variables[n] for n in inputs.call.names if n in inputs.variables and n not in inputs.optional}
     start = replace(case, inputs=inputs, standing=min(case.standing, Standing.GUESSED if own else Standing.ALLOWED))
     if of_tokens := list(filter(works, _with_tokens(start))):

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable
 from dataclasses import replace
 
-from reviewbot.worker.inputs.api import Api
+from reviewbot.worker.inputs.api import Api, is_private
 from reviewbot.worker.inputs.callee import Callee
 from reviewbot.worker.inputs.calls import Inputs
 from reviewbot.worker.inputs.case import Case, Standing
@@ -47,13 +47,11 @@ def cases(callee: Callee, works: Works) -> list[Case]:
     return []
 
 
-def _objects(callee: Callee, cls: type, works: Works) -> list[Case]:
-    return _drawn(callee, Api.of(cls, cls.__name__), callee.namespace.spell(cls), works, _MOST_OBJECTS, cls)
-
-
 def small_objects(callee: Callee, cls: type, works: Works) -> list[Case]:
     narrow = _narrowed(callee, cls)
-    return [narrow] if narrow and works(narrow) else _objects(callee, cls, works)
+    if narrow and works(narrow):
+        return [narrow]
+    return _drawn(callee, Api.of(cls, cls.__name__), callee.namespace.spell(cls), works, _MOST_OBJECTS, cls)
 
 
 def _narrowed(callee: Callee, cls: type) -> Case | None:
@@ -109,7 +107,7 @@ def _drawn(callee: Callee, api: Api, spelt: str, works: Works, wanted: int, owne
         inputs.variables["array"], spelt = Hint(("array",)), f"array.{api.name}"
     form = tuple(p for p in api.forms[0] if not (p.stars and owner))
     inputs.api, inputs.call = api, inputs.add_apart(api, spelt, form)
-    inputs.is_internal = api.name[0] == "_" and api.name[-2:] != "__"
+    inputs.is_internal = is_private(api.name)
     inputs.optional -= {name for name, hint in inputs.variables.items() if hint.is_toy}
     required = {name: hint for name, hint in inputs.variables.items() if name not in inputs.optional}
     if owner:
