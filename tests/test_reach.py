@@ -116,6 +116,47 @@ def test_a_test_that_goes_wrong_costs_only_itself(repo, listener):
         listener.accept()
 
 
+def test_a_decorator_from_a_missing_package_costs_only_its_test(repo):
+    tests = f"""
+        import unittest
+        from absent_package import given
+        import codec
+
+        class Decoding(unittest.TestCase):
+            @given(gain=3)
+            def test_drawn(self, gain):
+                codec.decode({{"gain": gain}})
+
+            def test_plain(self):
+                codec.decode({PACKET})
+    """
+    repo.commit({"codec.py": decoder("+", "decode"), "tests/test_codec.py": tests})
+    repo.write({"codec.py": decoder("-", "decode")})
+
+    (claim,) = repo.check("--select", "regression")["claims"]
+
+    assert claim["reason"].endswith("on a call from tests/test_codec.py::Decoding::test_plain")
+
+
+def test_a_method_that_is_spelt_like_a_function_is_not_taken_for_a_call_of_it(repo):
+    users = """
+        from pkg import codec
+
+        def by_method(text: bytes = b"a"):
+            return text.decode()
+
+        def by_module(gain: float = 3.0):
+            return codec.decode({})
+    """
+    repo.commit({"pkg/__init__.py": "", "pkg/codec.py": decoder("+", "decode"), "pkg/users.py": users})
+    repo.write({"pkg/codec.py": decoder("-", "decode")})
+
+    (claim,) = repo.check("--select", "regression")["claims"]
+
+    assert "by_module" in claim["reason"]
+    assert "by_method" not in claim["reason"]
+
+
 def test_where_the_only_test_goes_wrong_the_reason_names_it_and_the_cause(repo, listener):
     faults = unruly(listener)
     tests = project_tests(*((name, line, name) for name, (line, _) in faults.items()))

@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from reviewbot.analysis.callers.names import Name, names_of, names_of_member, only_registers, written_by
 from reviewbot.analysis.callers.steps import ImportStep
-from reviewbot.analysis.callers.uses import WORD, Reads, Uses, own_lines
+from reviewbot.analysis.callers.uses import WORD, Reads, Uses, imported_words, own_lines
 from reviewbot.analysis.overloads.resolve import bases_of
 from reviewbot.errors import UnreadableFile
 from reviewbot.finding import Skipped
@@ -231,17 +231,13 @@ def _visible(name: Name, path: str, head: Project) -> bool:
     *packages, module = head.module_of(name.path)[1].split(".")
     if not is_library_code(name.path):  # Every script has a `model` and `data` of its own.
         is_beside = path.rpartition("/")[0] == name.path.rpartition("/")[0]
-        return {module, *name.path.split("/")[-2:-1] * (not is_beside)} <= head.model(_imported_words, path)
+        return {module, *name.path.split("/")[-2:-1] * (not is_beside)} <= head.model(imported_words, path)
     if module in words or name.imported:
         return module in words
     if name.word in head.model(_only_its_own, path):
         return False
     same_package = head.module_of(path)[1].partition(".")[0] in packages[:1]
     return not name.word.startswith("_") and (same_package or not words.isdisjoint(packages))
-
-
-def _imported_words(project: Project, path: str) -> frozenset[str]:
-    return frozenset(WORD.findall(" ".join(re.findall(r"(?m)^[ \t]*(?:from|import) .*", project.text(path)))))
 
 
 def _only_its_own(project: Project, path: str) -> frozenset[str]:

@@ -10,13 +10,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from reviewbot.analysis.callers.tested import tested_in
+from reviewbot.analysis.callers.uses import Reads, imported_words
 from reviewbot.protocol.request import TOKENS, Leads, Span
 from reviewbot.source.lines import Lines
 from reviewbot.source.project import Project
 from reviewbot.source.python import Definition
 from reviewbot.subject import target_of
 from reviewbot.text.paths import is_collected_by_pytest, is_library_code
-from reviewbot.text.syntax import Defining, blocks_in, last_name
+from reviewbot.text.syntax import Defining, blocks_in
 
 _DEEPEST, _DEEPEST_FOR_A_FILE = 5, 2
 _MOST_EXAMPLES = 24
@@ -165,6 +166,7 @@ def _naming(project: Project, named: _Caller, paths: Collection[str]) -> Iterato
         module = project.readable(path) if name in project.text(path) else None
         if not module or (path != named.path and module.find(name)):  # It has its own.
             continue
+        imported = project.model(imported_words, path)
         for definition in module.definitions:
             if (
                 definition is not named.definition
@@ -180,7 +182,10 @@ def _naming(project: Project, named: _Caller, paths: Collection[str]) -> Iterato
                 )
                 nodes = [each for part in parts for each in ast.walk(part)]
                 types = {n for a in nodes if isinstance(a, ast.arg) and a.annotation for n in ast.walk(a.annotation)}
-                if any(last_name(each) == name and each not in types for each in nodes):
+                reads = Reads.of(each for each in nodes if each not in types)
+                # `model.load(...)` calls a method, and no function that is spelt alike.
+                is_of_a_module = not imported.isdisjoint(reads.qualified.get(name, ()))
+                if name in reads.bare or (name in reads.attributes if named.definition.parent else is_of_a_module):
                     yield _Caller(path, definition, named.distance + 1)
 
 

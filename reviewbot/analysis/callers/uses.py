@@ -126,6 +126,12 @@ class Uses:
             waiting += self._inner.get(step, ())
 
 
+def imported_words(project: Project, path: str) -> frozenset[str]:
+    """Those of its import statements, read without parsing the file."""
+    statements = re.findall(r"(?m)^[ \t]*(?:from \S+ )?import (?:\([^()]*\)|.*)", project.text(path))
+    return frozenset(WORD.findall(" ".join(statements)))
+
+
 def _reads_of(step: ImportStep) -> Reads:
     defined = [node for node in step.nodes if isinstance(node, Defining)]
     # A decorator is handed what it decorates, and may keep it.

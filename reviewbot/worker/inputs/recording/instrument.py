@@ -45,6 +45,8 @@ def stand_in() -> object:
     class StandIn(importlib.import_module("unittest.mock").MagicMock):  # type: ignore[misc]
         """Its attributes too may be asked for `assertEqual`, which a plain mock takes for a misspelling."""
 
+        __test__ = False  # As a decorator it takes the place of a test, on which pytest would give up the whole file.
+
         def __init__(self, *arguments: object, **keywords: object) -> None:
             super().__init__(*arguments, **keywords | {"unsafe": True})
 
