@@ -92,6 +92,12 @@ def _is_made_up(comparison: Comparison, request: Compare) -> bool:
 
 
 def _on_base(comparison: Comparison) -> OnBase:
+    there = _replayed(comparison)
+    # The call may pass a new option that the fault does not need.
+    return "fails" if there == "lacks" and _replayed(comparison.oracle.smallest(comparison)) == "fails" else there
+
+
+def _replayed(comparison: Comparison) -> OnBase:
     oracle = comparison.oracle
     try:
         there = replace(oracle, left=on_peer(oracle.left), right=on_peer(oracle.right))

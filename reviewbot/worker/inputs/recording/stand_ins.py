@@ -44,6 +44,12 @@ def replace_slow_tools(recorder: Recorder) -> None:
         vars(torch.autograd).update(gradcheck=calling_once, gradgradcheck=calling_once)
 
 
+def spare_hypothesis_its_reading() -> None:
+    """It would parse every module of the project for constants to draw, which takes longer than the tests."""
+    if providers := sys.modules.get("hypothesis.internal.conjecture.providers"):
+        vars(providers).update(is_local_module_file=lambda path: False)
+
+
 def for_a_kernel(parameter: Any) -> Any:
     """A test's parameter, with its sizes made for a GPU scaled down. Multiples of eight stay such."""
     if type(parameter) in (tuple, list):

@@ -30,7 +30,7 @@ from reviewbot.worker.inputs.recording.instrument import instrumented
 from reviewbot.worker.inputs.recording.record import Record
 from reviewbot.worker.inputs.recording.recorder import Enough, Recorder
 from reviewbot.worker.inputs.recording.seen import INSTRUMENTED
-from reviewbot.worker.inputs.recording.stand_ins import for_a_kernel, replace_slow_tools
+from reviewbot.worker.inputs.recording.stand_ins import for_a_kernel, replace_slow_tools, spare_hypothesis_its_reading
 from reviewbot.worker.libraries import seed_everything
 from reviewbot.worker.process.guard import guarded
 
@@ -146,6 +146,9 @@ class _TestFile:
     def pytest_exception_interact(self, call: Any, report: Any) -> None:
         if report.when == "collect":
             self._fail(cause_of(call.excinfo.value.__cause__ or call.excinfo.value))
+
+    def pytest_collectreport(self) -> None:
+        spare_hypothesis_its_reading()
 
     def pytest_internalerror(self, excinfo: Any) -> None:
         self._fail(cause_of(excinfo.value))
