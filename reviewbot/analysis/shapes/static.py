@@ -52,7 +52,9 @@ class StaticReview:
         if IN_DOCSTRING.search(raw_docstring(self._file, definition)) and definition.doc:
             found += stated_in_docstring(definition.doc, node, words)
         if definition.parent and node.name == "forward":
-            found += self._in_class_docstring(definition.parent, [p.arg for p in parameters_of(node)])
+            of_class = self._in_class_docstring(definition.parent, [p.arg for p in parameters_of(node)])
+            is_restated = any(_has_other_rank(own, one) for own in found for one in of_class)
+            found += [one for one in of_class if not (is_restated and one.role == "result")]
         found = [_loosened(one, node) if one.role == "result" else one for one in found]
         once = {(one.role, one.name, one.line if one.place else 0): one for one in reversed(found)}
         return sorted(once.values(), key=lambda one: one.line)
@@ -124,3 +126,9 @@ def _checked_alone(stated: Stated, verdict: Judgement, alone: Followed) -> Judge
     if not verdict.is_loud or _judge(stated, alone).is_loud:
         return verdict
     return replace(verdict, because=_RESTS_ON_COMMENTS) if stated.place else UNKNOWN
+
+
+def _has_other_rank(own: Stated, other: Stated) -> bool:
+    """One argument, documented twice. A result that is written beside one of its shapes goes with that one."""
+    ranks = [{shape.fixed_rank and len(shape.axes) for shape in one.shapes} for one in (own, other)]
+    return own.role == other.role == "argument" and own.name == other.name and ranks[0] != ranks[1]

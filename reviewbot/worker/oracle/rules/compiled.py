@@ -5,9 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from reviewbot.protocol.comparisons import Compiler
 from reviewbot.protocol.verdicts import Evidence, Frame
+from reviewbot.worker.inputs.allowance import Allowance
 from reviewbot.worker.inputs.case import Case
 from reviewbot.worker.inputs.exploration import Exploration
 from reviewbot.worker.inputs.sources import signature
@@ -25,6 +27,7 @@ _SOURCES = {
 _NAMES = {"compile": "`torch.compile` with a full graph", "script": "TorchScript", "fx": "`torch.fx`"}
 _MOST_CONFIGURATIONS = 6
 _MOST_ELEMENTS = 50_000
+_BUILDING_SECONDS = 10
 
 
 class CompiledRule(SameResultRule):
@@ -57,12 +60,13 @@ class CompiledRule(SameResultRule):
         holder = self._callee.namespace.holder()
         if self._compiler == "compile" or not is_module_class(holder):
             return
+        works = partial(_works, Allowance(_BUILDING_SECONDS))
         known = (t.case for t in self._tried if t.case.inputs.owner is holder and not (t.failure or t.is_heavy))
-        first = next(known, None) or next(iter(signature.small_objects(self._callee, holder, _works)), None)
+        first = next(known, None) or next(iter(signature.small_objects(self._callee, holder, works)), None)
         if first:
             bare = first.only_built()
             flags = (case for case in options.vary(bare) if "bool" in case.inputs.variables[case.option].kinds)
-            yield from itertools.islice(filter(_works, itertools.chain([bare], flags)), _MOST_CONFIGURATIONS)
+            yield from itertools.islice(filter(works, itertools.chain([bare], flags)), _MOST_CONFIGURATIONS)
 
     def ways(self, left: Way, right: Way) -> tuple[Way, Way]:
         def compiled(case: Case) -> Program | None:
@@ -96,5 +100,5 @@ class CompiledRule(SameResultRule):
         return replace(super().explain(failing), kind=self._compiler, message=message)
 
 
-def _works(case: Case) -> bool:
-    return not case.trial.run(case.code).failure
+def _works(allowance: Allowance, case: Case) -> bool:
+    return not (allowance.is_spent() or case.trial.run(case.code).failure)
