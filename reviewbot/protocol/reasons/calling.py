@@ -40,6 +40,7 @@ class Comparing(Why):
     RANDOM = "it is random, and the two sides draw different numbers"
     TIES = "the sides differ only on input with ties; an example or a test without any can decide it"
     PROJECTED = "the guessed input comes back as another, which then stays, so it may be outside the domain"
+    ADDRESSES = "its result may depend on addresses in memory, which differ between processes"
     NOT_UNIQUE = "its result is unique only up to signs or order"
     DOUBTED = "the sides differ, but {doubt}"
     UNMODELLED = 'the inputs tried for {name} may not be "{demand}"'

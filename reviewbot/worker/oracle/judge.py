@@ -202,9 +202,11 @@ class Oracle:
         if found.kind != "values":
             return raw
         is_listed = raw.case.inputs.namespace.is_listed
-        gives_indices = isinstance(found.left, Numbers) and "int" in (found.left.dtype or "int")
-        if gives_indices and is_listed("tie-ops", *self.ops, *self.inner_ops) and _has_ties(raw.case):
+        gives_integers = isinstance(found.left, Numbers) and "int" in (found.left.dtype or "int")
+        if gives_integers and is_listed("tie-ops", *self.ops, *self.inner_ops) and _has_ties(raw.case):
             return raw.unclear(Comparing.TIES())
+        if gives_integers and is_listed("address-ops", *self.ops, *self.inner_ops):
+            return raw.unclear(Comparing.ADDRESSES())
         if is_listed("non-unique-ops", *self.ops):
             return raw.unclear(Comparing.NOT_UNIQUE())
         precise = raw.case.in_double_precision()

@@ -59,7 +59,7 @@ class Failure:
     """The object and name of a missing attribute."""
 
     def __str__(self) -> str:
-        return f"{self.type}: {self.message}"
+        return f"{self.type}: {self.message}" if self.message else self.type
 
     @property
     def is_about_arguments(self) -> bool:
