@@ -32,6 +32,7 @@ Good:
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -43,7 +44,7 @@ from reviewbot.protocol.reasons.calling import Calling, Comparing
 from reviewbot.protocol.reasons.kernels import Launching
 from reviewbot.protocol.request import Asking, Place, Target, Undecided
 from reviewbot.protocol.scripts import Ended, RunScript
-from reviewbot.protocol.verdicts import Decided, Held, Refuted
+from reviewbot.protocol.verdicts import Decided, Evidence, Held, Refuted
 from reviewbot.source.python import Definition
 from reviewbot.subject import Edit, Result, Subject
 from reviewbot.text.paths import is_library_code, is_test_file
@@ -85,18 +86,20 @@ def _compare(subject: Subject, definition: Definition, edit: Edit, before: Targe
         verdict = verdict if isinstance(other, Undecided) else other
     verdict = yield from _if_it_passes_on_base(verdict, before)
     if isinstance(verdict, Refuted):
-        verdict = replace(verdict, remark=f"{verdict.evidence.message}, {verdict.remark}")
-    if (
-        isinstance(verdict, Refuted)
-        and promise
-        and verdict.evidence.severity != "note"
-        and verdict.evidence.kind != "exception"
-    ):
-        message = f"{verdict.evidence.message}; {promise}"
-        verdict = replace(verdict, evidence=replace(verdict.evidence, message=message))
+        remark = f"{verdict.evidence.message}, {verdict.remark}"
+        verdict = replace(verdict, remark=remark, evidence=_against(promise, verdict.evidence, edit))
     if not edit.through:
         return list(replace(claim, suspects=edit.lines.ranges).settle(verdict))
     return list(_with_its_kernels(subject, definition, edit, verdict))
+
+
+def _against(promise: str, evidence: Evidence, edit: Edit) -> Evidence:
+    if not promise or evidence.severity == "note" or evidence.kind == "exception":
+        return evidence
+    title = promise.partition('"')[2].rpartition('"')[0]
+    if evidence.kind == "signature" and any(word in edit.lost_parameters for word in re.findall(r"\w+", title)):
+        return replace(evidence, severity="note")  # The title announces that it goes.
+    return replace(evidence, message=f"{evidence.message}; {promise}")
 
 
 def _with_its_kernels(

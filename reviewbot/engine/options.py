@@ -6,6 +6,7 @@ import ast
 import contextlib
 import posixpath
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
@@ -35,7 +36,7 @@ def promise_of(change: Change, message: str | None, *, same_behaviour: bool) -> 
     if same_behaviour:
         return "--same-behaviour says that nothing may change"
     titles = [] if not change.base else change.titles() if message is None else [message]
-    title = " ".join(titles[0].strip().partition("\n")[0].split())[:80] if titles else ""
+    title = textwrap.shorten(titles[0].strip().partition("\n")[0], 80, placeholder=" ...") if titles else ""
     return f'the title "{title}" says that nothing changes' if keeps_behaviour(titles) else ""
 
 
