@@ -62,7 +62,7 @@ class Job:
     cache: FileCache | None
     revision: Revision = "head"
     settles: bool = False
-    """It replays a failure that was seen by running."""
+    """It replays a warning, an error, or a failure that was seen by running."""
 
 
 @dataclass

@@ -200,7 +200,8 @@ class _Run:
         for name, found in by_check.items():
             subjects, checks = self._replay.subjects(name, found), [self._replayed[name]]
             review, cache = Review(self._base, subjects, None, self._options), self._cache(self._base, checks)
-            yield Job(checks, review, subjects, cache, "base", settles=any(finding.repro for _, finding in found))
+            settles = any(finding.repro or finding.severity != "note" for _, finding in found)
+            yield Job(checks, review, subjects, cache, "base", settles)
 
     def _cache(self, project: Project, checks: Sequence[registry.Check]) -> FileCache | None:
         key = project, tuple(check.name for check in checks)

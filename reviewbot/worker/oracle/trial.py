@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dis
 import json
 import linecache
 import os
@@ -208,12 +209,20 @@ def frames_in(tree: str, stack: Sequence[tuple[Any, int]]) -> tuple[Frame, ...]:
     )
 
 
+def _ends_in_a_raise(error: BaseException) -> bool:
+    """Or in a failed `assert`. The line would not tell, since either may span several."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    return last is not None and last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+
+
 def _failure(error: BaseException, in_setup: bool, tree: str) -> Failure:
     stack = list(traceback.walk_tb(error.__traceback__))
     frame, line = stack[-1]
     filename, frames = frame.f_code.co_filename, frames_in(tree, stack)
     text = linecache.getline(filename, line).strip()
-    explicit = filename != _FILENAME and bool(re.search(r"(?:^|: )(?:raise|assert)\b", text))
+    explicit = filename != _FILENAME and (_ends_in_a_raise(error) or bool(re.search(r"(?:^|: )(?:raise|assert)\b", text)))
     message = (
         re.sub(r":\s*\n\s*", ": ", message_of(error), count=1)
         .partition("\n")[0]
