@@ -29,6 +29,9 @@ Form = tuple[Parameter, ...]
 RECEIVER = "self"
 _MOST_FORMS = 6
 _TELLING_NAMES = ("function-parameters", "model-parameters", "optimizer-parameters")
+_CONTAINER = re.compile(
+    r"(?i)(?:optional\[)?(?:\w+\.)*(?:list|dict|set|tuple|sequence|iterable|mapping)\[[^|]*\](?: \| None)?"
+)
 _NESTED = re.compile(r"(?i)(?:dict|mapping|set)\[|(?:list|tuple|sequence|iterable)\[(?!int\b|[\w.]*(?:tensor|array))")
 
 
@@ -138,6 +141,8 @@ class Api:
         if inspect.isclass(self.value) and parameter.default is None and hint.kinds[:1] == ("dim",):
             hint = replace(hint, kinds=("size",), guesses=("dim",))  # A layer's required `dim` is its width.
         wanted = self._class_of(parameter, kind_text)
+        if wanted and _CONTAINER.fullmatch(parameter.annotation):
+            return Hint(default=parameter.default)  # The class is that of its items.
         if wanted and issubclass(wanted, enum.Enum):
             return Hint(
                 choices=tuple(f"{namespace.spell(wanted)}.{name}" for name in wanted.__members__), is_declared=True

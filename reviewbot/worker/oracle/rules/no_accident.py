@@ -16,9 +16,9 @@ from reviewbot.finding import Observed, Severity
 from reviewbot.protocol.comparisons import Variation
 from reviewbot.protocol.verdicts import Evidence
 from reviewbot.text.syntax import bound_names
-from reviewbot.worker.inputs.case import Case, Standing
+from reviewbot.worker.inputs.case import SIGNATURE, Case, Standing
 from reviewbot.worker.inputs.sources.objects import TRAINING
-from reviewbot.worker.inputs.values import Array, Build, Literal, map_arrays
+from reviewbot.worker.inputs.values import Array, Build, Entries, Literal, map_arrays
 from reviewbot.worker.inputs.variations import varied
 from reviewbot.worker.inputs.variations.sizes import is_open_ended
 from reviewbot.worker.oracle.compare import is_all_nan, is_finite
@@ -95,10 +95,8 @@ class NoAccidentRule(Rule):
             return None  # The library to which it is passed on refuses it by name.
         if not is_allowed or ("NoneType" in failure.message and value != Literal("None")):
             return None  # The option may need a companion.
-        if failure.type == "KeyError" and Literal(failure.message) in (
-            v for n, v in case.sample.items() if n != case.option
-        ):
-            return None  # The key is another argument, for which the option only ended a fallback.
+        if failure.type == "KeyError" and _is_our_key(case, failure):
+            return None
         if failure.type in _WHATEVER_THE_VALUES and not isinstance(value, Array):
             return "note" if case.is_a_guess_at_old_code and not control.is_typed else "warning"
         if any(isinstance(each, Build) for each in case.arguments.values()):
@@ -146,6 +144,13 @@ def accident(failing: Comparison, message: str) -> Evidence:
         frames=failing.frames,
         entry=failing.case.observed,
     )
+
+
+def _is_our_key(case: Case, failure: Failure) -> bool:
+    """It is another argument, for which the option only ended a fallback, or a guessed dictionary may lack it."""
+    others = [value for name, value in case.sample.items() if name != case.option]
+    has_guessed_keys = case.origin == SIGNATURE and any(isinstance(value, Entries) for value in others)
+    return has_guessed_keys or Literal(failure.message) in others
 
 
 def _may_be_our_guess(case: Case, failure: Failure) -> bool:
