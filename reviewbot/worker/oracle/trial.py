@@ -222,7 +222,9 @@ def _failure(error: BaseException, in_setup: bool, tree: str) -> Failure:
     frame, line = stack[-1]
     filename, frames = frame.f_code.co_filename, frames_in(tree, stack)
     text = linecache.getline(filename, line).strip()
-    explicit = filename != _FILENAME and (_ends_in_a_raise(error) or bool(re.search(r"(?:^|: )(?:raise|assert)\b", text)))
+    explicit = filename != _FILENAME and (
+        _ends_in_a_raise(error) or bool(re.search(r"(?:^|: )(?:raise|assert)\b", text))
+    )
     message = (
         re.sub(r":\s*\n\s*", ": ", message_of(error), count=1)
         .partition("\n")[0]

@@ -13,7 +13,7 @@ from reviewbot.protocol.verdicts import Evidence
 from reviewbot.worker.inputs.case import SIGNATURE, Case, Standing
 from reviewbot.worker.inputs.exploration import Exploration
 from reviewbot.worker.inputs.hints import literal_or_none
-from reviewbot.worker.inputs.values import Array, Literal, elements_of
+from reviewbot.worker.inputs.values import Array, Entries, Items, Literal, elements_of
 from reviewbot.worker.inputs.variations.sizes import with_rank
 from reviewbot.worker.oracle.compare import (
     Atom,
@@ -134,7 +134,8 @@ class SameBehaviourRule(Rule):
         is_recorded = case.origin != SIGNATURE and not case.varied
         if any(not each.inputs.is_internal for each in self._exploration.working):
             return self._by_standing(graded) if is_recorded and not has_changed_callers else graded.unclear()
-        return self._by_standing(graded).at_most("note" if has_changed_callers else "error")
+        is_doubtful = has_changed_callers or (graded.kind in _RAISING and _has_guessed_items(case))
+        return self._by_standing(graded).at_most("note" if is_doubtful else "error")
 
     def _by_standing(self, graded: Comparison) -> Comparison:
         case, found = graded.case, graded.found
@@ -313,3 +314,11 @@ def _passes_an_undeclared_none(case: Case) -> bool:
     nones = (name for name, value in case.sample.items() if value == Literal("None") != case.root.sample.get(name))
     hints = (case.inputs.variables[name] for name in nones)
     return any(hint.is_declared and hint.default is None and not hint.takes_none for hint in hints)
+
+
+def _has_guessed_items(case: Case) -> bool:
+    """Only a helper's callers know what its list or dictionary has to hold."""
+    return case.origin == SIGNATURE and any(
+        isinstance(value, Items | Entries) or "arrays" in case.inputs.variables[name].kinds
+        for name, value in case.sample.items()
+    )
