@@ -214,7 +214,9 @@ def _ends_in_a_raise(error: BaseException) -> bool:
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next
-    return last is not None and last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+    # A frame of Cython's may have no bytecode.
+    instruction = last.tb_frame.f_code.co_code[last.tb_lasti : last.tb_lasti + 1] if last else b""
+    return dis.opmap["RAISE_VARARGS"] in instruction
 
 
 def _failure(error: BaseException, in_setup: bool, tree: str) -> Failure:
