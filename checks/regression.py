@@ -32,7 +32,6 @@ Good:
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -47,6 +46,7 @@ from reviewbot.protocol.scripts import Ended, RunScript
 from reviewbot.protocol.verdicts import Decided, Evidence, Held, Refuted
 from reviewbot.source.python import Definition
 from reviewbot.subject import Edit, Result, Subject
+from reviewbot.text.intent import Promise
 from reviewbot.text.paths import is_library_code, is_test_file
 from reviewbot.text.wording import listed_code
 
@@ -93,11 +93,10 @@ def _compare(subject: Subject, definition: Definition, edit: Edit, before: Targe
     return list(_with_its_kernels(subject, definition, edit, verdict))
 
 
-def _against(promise: str, evidence: Evidence, edit: Edit) -> Evidence:
+def _against(promise: Promise | None, evidence: Evidence, edit: Edit) -> Evidence:
     if not promise or evidence.severity == "note" or evidence.kind == "exception":
         return evidence
-    title = promise.partition('"')[2].rpartition('"')[0]
-    if evidence.kind == "signature" and any(word in edit.lost_parameters for word in re.findall(r"\w+", title)):
+    if evidence.kind == "signature" and any(map(promise.names, edit.lost_parameters)):
         return replace(evidence, severity="note")  # The title announces that it goes.
     return replace(evidence, message=f"{evidence.message}; {promise}")
 

@@ -87,21 +87,21 @@ def test_every_commit_must_promise_and_merges_do_not_count(tidied):
     tidied.commit({"README": "News."})
     tidied.git("checkout", "-q", "topic")
     tidied.git("merge", "-q", "--no-edit", "main")
-    assert "Tidy the spread" in promise(tidied)
+    assert promise(tidied).title == "Tidy the spread"
 
     tidied.git("commit", "-q", "--allow-empty", "-m", "Use the sample deviation")
-    assert promise(tidied) == ""
+    assert promise(tidied) is None
 
 
 def test_uncommitted_work_makes_no_promise(tidied):
     tidied.write({"stats.py": SPREAD.format("ddof=2")})
 
-    assert promise(tidied) == ""
-    assert "Tidy the spread" in promise(tidied, head="HEAD")
-    assert "Simplify" in promise(tidied, message="Simplify")
+    assert promise(tidied) is None
+    assert promise(tidied, head="HEAD").title == "Tidy the spread"
+    assert promise(tidied, message="Simplify").title == "Simplify"
 
     tidied.git("add", "-A")
-    assert promise_of(from_index(tidied.root), None, same_behaviour=False) == ""
+    assert promise_of(from_index(tidied.root), None, same_behaviour=False) is None
 
 
 @pytest.mark.parametrize(

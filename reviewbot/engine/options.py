@@ -6,7 +6,6 @@ import ast
 import contextlib
 import posixpath
 import re
-import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
@@ -18,7 +17,7 @@ from reviewbot.errors import ReviewError, UnreadableFile
 from reviewbot.input_files import read_input
 from reviewbot.source.file import SourceFile
 from reviewbot.source.python import Function, parse
-from reviewbot.text.intent import keeps_behaviour
+from reviewbot.text.intent import Promise, keeps_behaviour
 
 if TYPE_CHECKING:
     from reviewbot.analysis.coverage import Coverage
@@ -31,13 +30,11 @@ def check_options(change: Change, trace: str | None, coverage: Path | None) -> d
     return {"trace": trace, "coverage": _measured(change, coverage) if coverage else None}
 
 
-def promise_of(change: Change, message: str | None, *, same_behaviour: bool) -> str:
-    """Why the change is taken to keep behaviour, as a clause; empty if it is not."""
+def promise_of(change: Change, message: str | None, *, same_behaviour: bool) -> Promise | None:
     if same_behaviour:
-        return "--same-behaviour says that nothing may change"
+        return Promise()
     titles = [] if not change.base else change.titles() if message is None else [message]
-    title = textwrap.shorten(titles[0].strip().partition("\n")[0], 80, placeholder=" ...") if titles else ""
-    return f'the title "{title}" says that nothing changes' if keeps_behaviour(titles) else ""
+    return Promise(titles[0].strip().partition("\n")[0]) if keeps_behaviour(titles) else None
 
 
 def _measured(change: Change, file: Path) -> dict[str, dict[int, bool]]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 _KEEPS = re.compile(
     r"(?i)\b(?:refactor\w*|tidy\w*|tidie[sd]|simplif\w+|vectori[sz]\w+|speed\w*[- ]?up|sped up"
@@ -22,6 +24,21 @@ _ALTERS = re.compile(
     r"|deprecat\w+|breaking|revert\w*|reject\w*|drop\w*|chang\w+|improv\w+(?! (?:perf|speed|readab))"
     r"|handl(?:e|es|ing))\b|^\w+(?:\(.*\))?!:"
 )
+
+
+@dataclass(frozen=True)
+class Promise:
+    """That a change keeps behaviour. Without a title, the user made it."""
+
+    title: str = ""
+
+    def __str__(self) -> str:
+        if not self.title:
+            return "--same-behaviour says that nothing may change"
+        return f'the title "{textwrap.shorten(self.title, 80, placeholder=" ...")}" says that nothing changes'
+
+    def names(self, word: str) -> bool:
+        return word in re.findall(r"\w+", self.title)
 
 
 def keeps_behaviour(titles: Sequence[str]) -> bool:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 import time
 
+from reviewbot.worker.inputs.case import Case
+
 
 class Allowance:
     """Steps that import something are free: an op's first call can take seconds to load its backend."""
@@ -19,3 +21,7 @@ class Allowance:
             self._left -= now - self._asked_at
         self._asked_at, self._modules = now, modules
         return self._left < 0
+
+    def works_in_time(self, case: Case) -> bool:
+        """Whether there is time left to run the case, and it works."""
+        return not (self.is_spent() or case.trial.run(case.code).failure)

@@ -36,7 +36,7 @@ _NESTED = re.compile(r"(?i)(?:dict|mapping|set)\[|(?:list|tuple|sequence|iterabl
 
 
 def is_private(name: str) -> bool:
-    return name[0] == "_" and name[-2:] != "__"
+    return name.startswith("_") and not name.endswith("__")
 
 
 @dataclass(frozen=True)

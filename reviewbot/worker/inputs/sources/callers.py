@@ -57,7 +57,7 @@ def _record(namespace: Namespace, caller: Target) -> Record:
         record, is_guessed = _through_factory(namespace, callee.api.value, origin), True
     else:
         record, allowance = Record(), Allowance(_GUESSING_SECONDS)
-        cases = signature.cases(callee, lambda case: not (allowance.is_spent() or case.trial.run(case.code).failure))
+        cases = signature.cases(callee, allowance.works_in_time)
         is_guessed = not any(map(takes_tokens, cases))
         # It may be the change that keeps it from working.
         cases = cases or signature.cases(callee, partial(_fails_after, namespace, allowance))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from reviewbot.protocol.comparisons import Compiler
 from reviewbot.protocol.verdicts import Evidence, Frame
@@ -60,7 +59,7 @@ class CompiledRule(SameResultRule):
         holder = self._callee.namespace.holder()
         if self._compiler == "compile" or not is_module_class(holder):
             return
-        works = partial(_works, Allowance(_BUILDING_SECONDS))
+        works = Allowance(_BUILDING_SECONDS).works_in_time
         known = (t.case for t in self._tried if t.case.inputs.owner is holder and not (t.failure or t.is_heavy))
         first = next(known, None) or next(iter(signature.small_objects(self._callee, holder, works)), None)
         if first:
@@ -98,7 +97,3 @@ class CompiledRule(SameResultRule):
         what = f"raises {failure.type}: {failure.message[:120]}" if failure else "gives another result"
         message = f"`{failing.case.label}` works, but under {_NAMES[self._compiler]} it {what}"
         return replace(super().explain(failing), kind=self._compiler, message=message)
-
-
-def _works(allowance: Allowance, case: Case) -> bool:
-    return not (allowance.is_spent() or case.trial.run(case.code).failure)

@@ -10,6 +10,7 @@ from reviewbot.finding import Observed, Severity
 from reviewbot.protocol.comparisons import Code, SameBehaviour, Variation
 from reviewbot.protocol.reasons.calling import Comparing
 from reviewbot.protocol.verdicts import Evidence
+from reviewbot.worker.inputs.api import is_private
 from reviewbot.worker.inputs.case import SIGNATURE, Case, Standing
 from reviewbot.worker.inputs.exploration import Exploration
 from reviewbot.worker.inputs.hints import literal_or_none
@@ -126,7 +127,7 @@ class SameBehaviourRule(Rule):
         """They are compared too, and would fail or differ if they minded what kind of result a private helper gives."""
         callee = self._exploration.callee.api.value
         is_direct = [each.inputs.api and each.inputs.api.value is callee for each in [case, *self._exploration.working]]
-        return bool(re.search(r"\._(?!_)", self._target.symbol) and is_direct[0] and not all(is_direct))
+        return any(map(is_private, self._target.symbol.split("."))) and bool(is_direct[0]) and not all(is_direct)
 
     def _as_internal(self, graded: Comparison) -> Comparison:
         """A helper's contract may change together with its callers, and they may never pass other arguments."""
