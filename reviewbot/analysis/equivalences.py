@@ -20,7 +20,6 @@ from reviewbot.text.claims.asides import deprecations, heading_comments
 from reviewbot.text.claims.code import syntax_slip
 from reviewbot.text.claims.equivalence import DocOwner, Equated, equivalences
 from reviewbot.text.claims.model import Equivalence
-from reviewbot.text.claims.phrases import ANY_CUE
 from reviewbot.text.paths import is_test_file
 from reviewbot.text.prose import Span
 
@@ -83,7 +82,7 @@ def claims_in(subject: Subject) -> tuple[Located, ...]:
 def _claims_in(subject: Subject) -> Iterator[Located]:
     generic_inputs = subject.project.knowledge["generic-inputs"]
     for definition in subject.definitions():
-        for doc in (each for each in _texts_of(subject, definition) if ANY_CUE.search(each.text)):
+        for doc in _texts_of(subject, definition):
             owner = definition.qualname.rpartition(".")[0].rpartition(".")[2]
             is_method = definition.kind == "method" or (
                 definition.kind == "attached" and (owner[:1].isupper() or owner == "ndarray")

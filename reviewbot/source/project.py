@@ -80,15 +80,17 @@ class Project:
         """The shortest dotted name under which a package above the file exports the definition."""
         if definition.documents:
             return definition.documents
-        root, module = self.module_of(path)
         qualname = definition.lends_doc_to or definition.qualname
-        top = qualname.partition(".")[0]
+        return f"{self.model(Project._exporter, path, qualname.partition('.')[0], kept=4096)}.{qualname}"
+
+    def _exporter(self, path: str, top: str) -> str:
+        root, module = self.module_of(path)
         parts = module.split(".")
         for length in range(1, len(parts)):
             package = ".".join(parts[:length])
             if self._origin(root, package, top, set(), home=module) == (path, top):
-                return f"{package}.{qualname}"
-        return f"{module}.{qualname}"
+                return package
+        return module
 
     def resolve(self, path: str, name: str) -> tuple[str, Definition] | None:
         """The file and definition behind a dotted name as the file at `path` spells it, following imports."""

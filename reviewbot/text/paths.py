@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 _TEST_PATH = re.compile(
     r"(?:^|/)(?:(?i:tests?|testing|unit_?tests?|specs?)|[\w.]*(?:Tests?|[_.]tests?))/"
@@ -11,6 +12,7 @@ _TEST_PATH = re.compile(
 _BESIDE_THE_LIBRARY = re.compile(r"(?:^|/)(?:benchmarks?|examples?|docs|scripts)/|(?:^|/)(?:setup|__main__)\.py$")
 
 
+@lru_cache(64)
 def is_test_file(path: str) -> bool:
     return _TEST_PATH.search(path) is not None
 

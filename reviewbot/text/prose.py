@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from reviewbot.text.sections import Row, Sections, closing_bracket, rows_of
@@ -116,7 +116,7 @@ def _paragraphs(doc: str, sections: Sections) -> list[_Paragraph]:
 
 
 def _block_at(
-    doc: str, rows: list[Row], index: int, last: _Paragraph | None, *, after_gap: bool
+    doc: str, rows: Sequence[Row], index: int, last: _Paragraph | None, *, after_gap: bool
 ) -> tuple[int, Span | None] | None:
     """If code or a formula starts at this row: the row after it, and the code."""
     row = rows[index]
@@ -144,7 +144,7 @@ def _block_at(
     return None
 
 
-def _block(doc: str, rows: list[Row]) -> Span | None:
+def _block(doc: str, rows: Sequence[Row]) -> Span | None:
     filled = [row for row in rows if row.text]
     if not filled:
         return None

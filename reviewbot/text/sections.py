@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 _KINDS = {
@@ -87,7 +88,8 @@ class Row(NamedTuple):
         return self.start + self.indent + len(self.text)
 
 
-def rows_of(text: str, start: int = 0, end: int | None = None) -> list[Row]:
+@lru_cache(2048)  # Several checks read the docstrings of a file in turn.
+def rows_of(text: str, start: int = 0, end: int | None = None) -> Sequence[Row]:
     rows = []
     for line in text[start:end].split("\n"):
         rows.append(Row(start, len(line) - len(line.lstrip()), line.strip()))
@@ -99,14 +101,14 @@ def parse_sections(text: str) -> Sections:
     rows = rows_of(text)
     sections = list(_titled(rows, len(text)))
     entries = [entry for part in sections if part.kind == "parameters" for entry in _entries(text, part)]
-    if ":" in text:
+    if _FIELD.search(text):
         _add_fields(text, rows, sections, entries)
     return Sections(
         tuple(sorted(sections, key=lambda part: part.start)), tuple(sorted(entries, key=lambda entry: entry.start))
     )
 
 
-def _titled(rows: list[Row], length: int) -> Iterator[Section]:
+def _titled(rows: Sequence[Row], length: int) -> Iterator[Section]:
     titles = []
     for index, row in enumerate(rows):
         if title := _TITLE.fullmatch(row.text):
@@ -129,7 +131,7 @@ def _titled(rows: list[Row], length: int) -> Iterator[Section]:
         yield Section(kind, row.start, body, end, underlined)
 
 
-def _blocks(rows: list[Row]) -> Iterator[tuple[int, int]]:
+def _blocks(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
     """The span of each row together with the rows that are indented below it."""
     head, end = None, 0
     for row in rows:
@@ -161,7 +163,7 @@ def _entries(text: str, section: Section) -> Iterator[DocEntry]:
                 )
 
 
-def _add_fields(text: str, rows: list[Row], sections: list[Section], entries: list[DocEntry]) -> None:
+def _add_fields(text: str, rows: Sequence[Row], sections: list[Section], entries: list[DocEntry]) -> None:
     first = next((index for index, row in enumerate(rows) if _FIELD.match(row.text)), len(rows))
     fields = [(field, *span) for span in _blocks(rows[first:]) if (field := _FIELD.match(text, *span))]
     types = {field[2].strip(): " ".join(field[3].split()) for field, _, _ in fields if field[1] == "type"}

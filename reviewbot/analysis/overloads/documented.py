@@ -43,12 +43,15 @@ class Documented:
     def form(self) -> OpForm | None:
         return form_of(self.subject.project, self.subject.path, self.function) if self.function else None
 
-    def lines(self) -> Iterator[tuple[tuple[Parameter, ...], int]]:
+    @cached_property
+    def lines(self) -> list[tuple[tuple[Parameter, ...], int]]:
         """The parameters of each signature line, without `self`, and where the line stands."""
+        found = []
         for line in signature_lines(self.doc.text, self.definition.name):
             parameters = line.parameters
             own = bool(parameters) and parameters[0].name in ("self", "cls") and "." in self.definition.qualname
-            yield parameters[own:], self.doc.line_at(line.start)
+            found.append((parameters[own:], self.doc.line_at(line.start)))
+        return found
 
     def finding(self, kind: str, line: int, claim: str, message: str, **more: Any) -> Finding:
         fields = {"severity": "warning", "symbol": self.subject.symbol(self.definition), **more}
@@ -100,7 +103,7 @@ def unknown_in_line(parameters: tuple[Parameter, ...], line: int, documented: Do
 
 def default_drift(documented: Documented) -> Iterator[Finding]:
     """Defaults in signature lines and in parameter descriptions that are not the real ones."""
-    stated = [(p.name, p.default, line) for parameters, line in documented.lines() for p in parameters if p.default]
+    stated = [(p.name, p.default, line) for parameters, line in documented.lines for p in parameters if p.default]
     if "efault" in documented.doc.text:
         stated += filter(None, (_stated_default(entry, documented.doc) for entry in _entries(documented)))
     done = set()
@@ -181,6 +184,8 @@ def _entries(documented: Documented) -> list[DocEntry]:
 
 def _stated_default(entry: DocEntry, doc: Docstring) -> tuple[str, str, int] | None:
     text = doc.text[entry.start : entry.end]
+    if "efault" not in text.lower():
+        return None
     in_type = _STATED_DEFAULT.search(text.partition("\n")[0]) if "efault" in entry.type else None
     found = [in_type] if in_type and text.count("efault") == 1 else list(_STATED_DEFAULT.finditer(text))
     shared = sum(other.start == entry.start for other in doc.sections.parameters) > 1

@@ -43,7 +43,7 @@ class SignatureCall:
     @classmethod
     def all_of(cls, documented: Documented, drifted: Sequence[Finding]) -> Iterator[SignatureCall]:
         subject, definition = documented.subject, documented.definition
-        lines = list(documented.lines())
+        lines = documented.lines
         for parameters, line in lines:
             if all(p.stars for p in parameters) or agrees_with_definition(parameters, documented):
                 continue

@@ -28,6 +28,10 @@ class Flow:
         return [node for statement in self.function.body for node in ast.walk(statement)]
 
     @cached_property
+    def calls(self) -> list[ast.Call]:
+        return [node for node in self.nodes if isinstance(node, ast.Call)]
+
+    @cached_property
     def objects(self) -> set[str]:
         """The names that stand for `self`: the receiver, or the operands and the items that are taken from them."""
         found = {self.receiver, *self.operands}
@@ -122,7 +126,7 @@ class Flow:
         for target, value in self.assignments:
             if isinstance(target, ast.Attribute) and isinstance(target.value, ast.Name) and target.value.id in owners:
                 yield target.attr, value
-        for node in self.nodes:
+        for node in self.calls:
             match node:
                 case ast.Call(
                     func=ast.Name(id="setattr") | ast.Attribute(attr="__setattr__"),

@@ -21,7 +21,7 @@ from reviewbot.text.hedges import hedges
 from reviewbot.text.syntax import dotted, passed_in
 
 _PRAGMA = re.compile(r"(?:type:|noqa|pyre|pylint|pyright|ty:|fmt:|pragma|reviewbot:|expect\b|TODO|FIXME)")
-_OWN_TYPE = re.compile(r"(?m)cls\(|(?:type\([\w\[\]-]+\)|__class__) *(?:[(#]|$)")
+_OWN_TYPE = re.compile(r"(?m)cls\(|type\([\w\[\]-]+\) *(?:[(#]|$)|__class__ *(?:[(#]|$)")
 _GIVING_UP = hedges("negation", "waiver")
 
 
@@ -113,7 +113,7 @@ class Rebuild:
         results = {name for name, values in flow.bindings.items() if self.call in flow.behind(*values)}
         if flow.set_attributes & {*field.attributes, field.name, "__dict__"}:
             return True
-        later = (n for n in flow.nodes if isinstance(n, ast.Call) and (n.end_lineno or 0) >= self.call.lineno)
+        later = (n for n in flow.calls if (n.end_lineno or 0) >= self.call.lineno)
         return any(
             self._may_restore(call, results, field)
             for call in later

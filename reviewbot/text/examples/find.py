@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reviewbot.text.sections import Row, rows_of
@@ -41,7 +42,7 @@ def examples_in(doc: str) -> list[Example]:
     return examples
 
 
-def _statement(rows: list[Row], index: int) -> list[str]:
+def _statement(rows: Sequence[Row], index: int) -> list[str]:
     """Its lines. Later ones may have either prompt, or none while a bracket is open."""
     source = [rows[index].text[3:].removeprefix(" ")]
     certain = 1  # The lines that belong to it even if a bracket is never closed.
@@ -85,7 +86,7 @@ def _continues_block(code: str, line: str) -> bool:
     return bool(in_block and (not line or _CLAUSE.match(line) or line.startswith("#")))
 
 
-def _end_of_output(rows: list[Row], index: int, indent: int) -> int:
+def _end_of_output(rows: Sequence[Row], index: int, indent: int) -> int:
     """A blank line ends it, unless it stands within brackets, as between the matrices of a batch."""
     depth, first_blank = 0, None
     for end in range(index, len(rows)):
