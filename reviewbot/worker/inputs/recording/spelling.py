@@ -180,7 +180,10 @@ class Speller:
         if isinstance(value, partial):
             life = Life(partial, SeenCall("partial", (value.func, *value.args), value.keywords))
         elif inspect.ismethod(value):
-            return Literal(f"{self.value(value.__self__, depth + 1).source('cpu')}.{value.__name__}")
+            holder = self.value(value.__self__, depth + 1)
+            if isinstance(holder, Literal):
+                return Literal(f"{holder.code}.{value.__name__}")
+            return Build("getattr", (holder, Literal(repr(value.__name__))))  # It still counts as a built object.
         elif isinstance(value, SimpleNamespace):
             life = Life(SimpleNamespace, SeenCall("SimpleNamespace", (), vars(value)))
         elif dataclasses.is_dataclass(value) or (isinstance(value, tuple) and hasattr(value, "_fields")):
