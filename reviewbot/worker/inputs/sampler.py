@@ -201,7 +201,8 @@ class _Drawer:
         if kind == "typed":
             return rng.choice(hint.typed)
         if kind == "dtype":
-            return Literal(self._library.dtype_source(rng.choice(["float32", "float64", "float64", "int64"])))
+            whole = "int64" if self._scene.dtype == "int64" else "float64"  # Beside floats it may be for weights.
+            return Literal(self._library.dtype_source(rng.choice(["float32", "float64", "float64", whole])))
         if kind in ("size", "int", "dim") and name in self._symbols:
             return Literal(str(self._symbols[name]))
         return Literal(repr(self._plain(kind, hint, rng)))

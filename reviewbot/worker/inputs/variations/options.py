@@ -13,7 +13,7 @@ from reviewbot.worker.inputs.case import Case, Standing
 from reviewbot.worker.inputs.hints import Hint, literal_or_none
 from reviewbot.worker.inputs.live import parameters_of
 from reviewbot.worker.inputs.sampler import drawn_beside
-from reviewbot.worker.inputs.values import Array, Literal, Value
+from reviewbot.worker.inputs.values import Array, Literal, Value, with_float_dtype
 
 _MOST_CHOICES = 8
 _MOST_DRAWS = 4
@@ -30,7 +30,15 @@ def vary(case: Case) -> Iterator[Case]:
     }
     for name, parameter in parameters.items():
         if name in inputs.variables and inputs.may_vary(parameter):
-            yield from _others(case, name, parameter)
+            is_for_weights = inputs.module and name in inputs.settings and "dtype" in inputs.variables[name].kinds
+            yield from (_in_that_dtype(each) if is_for_weights else each for each in _others(case, name, parameter))
+
+
+def _in_that_dtype(case: Case) -> Case:
+    """A layer that is built in a dtype wants its input in the same."""
+    value = case.sample.get(case.option)
+    dtype = value.code.rpartition(".")[2] if isinstance(value, Literal) else ""
+    return replace(case, sample=with_float_dtype(case.sample, dtype), dtype=dtype) if "float" in dtype else case
 
 
 def vary_parameter(case: Case, parameter: str, value: str = "") -> Iterator[Case]:
