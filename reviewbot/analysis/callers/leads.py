@@ -90,14 +90,15 @@ def all_leads(
     words = tuple(dict.fromkeys(names))
     if definition.parent and definition.name in words and definition.name != "forward":
         words = (definition.name, *(word for word in words if word != definition.name))
+    # The methods of a class that is not exported are seldom called by name.
+    named = [own, own._replace(definition=own.top)] if "._" in project.symbol(path, own.top) else [own]
+    users = (user for each in named for user in _naming(project, each, [path, *{p for p, _ in edited}]))
     return replace(
         own_leads(project, path, definition, changed),
         callers=tuple(target_of(project, *each) for each in list(chosen)[:_MOST_CALLERS]),
         tests=tuple(_tests(project, [own, *callers])),
         words=tuple(word for word in words if word != "forward"),
-        has_changed_callers=any(
-            (c.path, c.definition.qualname) in edited for c in _naming(project, own, [path, *{p for p, _ in edited}])
-        ),
+        has_changed_callers=any((user.path, user.definition.qualname) in edited for user in users),
     )
 
 

@@ -39,6 +39,17 @@ def is_private(name: str) -> bool:
     return name.startswith("_") and not name.endswith("__")
 
 
+def is_hidden(value: object) -> bool:
+    """Whether a class or function has a private name or module, and no public module of its package exports it."""
+    name, (top, *inner) = getattr(value, "__name__", ""), str(getattr(value, "__module__", "")).split(".")
+    if not any(map(is_private, inner)):
+        return is_private(name)
+    public = (vars(m) for n, m in list(sys.modules.items()) if m and n.partition(".")[0] == top and "._" not in n)
+    return not any(
+        each.get(name) is value and name in each.get("__all__", each if "__path__" in each else ()) for each in public
+    )
+
+
 @dataclass(frozen=True)
 class Api:
     value: Any

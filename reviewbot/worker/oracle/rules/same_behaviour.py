@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,7 @@ from reviewbot.finding import Observed, Severity
 from reviewbot.protocol.comparisons import Code, SameBehaviour, Variation
 from reviewbot.protocol.reasons.calling import Comparing
 from reviewbot.protocol.verdicts import Evidence
-from reviewbot.worker.inputs.api import is_private
+from reviewbot.worker.inputs.api import is_hidden, is_private
 from reviewbot.worker.inputs.case import SIGNATURE, Case, Standing
 from reviewbot.worker.inputs.exploration import Exploration
 from reviewbot.worker.inputs.hints import literal_or_none
@@ -121,7 +122,17 @@ class SameBehaviourRule(Rule):
             return graded.at_most("note")
         if kind == "structure" and self._is_left_to_its_callers(case):
             graded = graded.at_most("note")
-        return self._as_internal(graded) if case.inputs.is_internal else self._by_standing(graded)
+        return self._as_internal(graded) if self._is_internal(case) else self._by_standing(graded)
+
+    def _is_internal(self, case: Case) -> bool:
+        """What the package does not export is a helper too, once its users change with it."""
+        inputs = case.inputs
+        entry = inputs.owner or (inputs.api and inputs.api.value)
+        holder = self._exploration.callee.namespace.holder()
+        is_static_method = not inputs.owner and inspect.isclass(holder) and entry is self._exploration.callee.api.value
+        return inputs.is_internal or (
+            self._target.leads.has_changed_callers and is_hidden(holder if is_static_method else entry)
+        )
 
     def _is_left_to_its_callers(self, case: Case) -> bool:
         """They are compared too, and would fail or differ if they minded what kind of result a private helper gives."""
@@ -133,7 +144,7 @@ class SameBehaviourRule(Rule):
         """A helper's contract may change together with its callers, and they may never pass other arguments."""
         has_changed_callers, case = self._target.leads.has_changed_callers, graded.case
         is_recorded = case.origin != SIGNATURE and not case.varied
-        if any(not each.inputs.is_internal for each in self._exploration.working):
+        if not all(map(self._is_internal, self._exploration.working)):
             return self._by_standing(graded) if is_recorded and not has_changed_callers else graded.unclear()
         is_doubtful = has_changed_callers or (graded.kind in _RAISING and _has_guessed_items(case))
         return self._by_standing(graded).at_most("note" if is_doubtful else "error")
