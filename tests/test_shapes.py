@@ -317,3 +317,9 @@ def test_method_of_an_unknown_library_is_wrong_only_on_every_reading(imports, ax
 def test_method_of_a_known_library_has_its_meaning(header, right, wrong):
     source = header + "\n    B, T = x.shape\n    return x.transpose(0, 1)  # ({})\n"
     assert [verdicts(source.format(axes))[0].is_loud for axes in (right, wrong)] == [False, True]
+
+
+def test_a_shape_of_which_only_the_rank_is_known_is_told_by_its_rank():
+    (verdict,) = verdicts("import torch\ndef f(g, h):\n    y = torch.zeros(g(), h())  # (B, T, C)\n    return y\n")
+
+    assert (verdict.kind, verdict.actual, verdict.fixable) == ("wrong-rank", "2 axes", False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from reviewbot.analysis.shapes.compare import counted_axes
 from reviewbot.analysis.shapes.evidence import Followed
 from reviewbot.analysis.shapes.following import Passed
 from reviewbot.analysis.shapes.judge import DOUBTFUL, RANK_ONLY, UNKNOWN, Judgement, judged, nearest
@@ -21,7 +22,7 @@ def judge_by_use(stated: Stated, evidence: Followed) -> Judgement:
     ranked = next((reading for reading in readings if reading.rank is not None), None)
     rank = ranked.rank if ranked else None
     if ranked and rank is not None and not any(_allows(shape, rank) for shape in stated.shapes):
-        actual = f"{rank} ax{'i' if rank == 1 else 'e'}s"
+        actual = counted_axes(rank)
         fault = Judgement(
             "refuted", None, "wrong-rank", stated.shapes[0].text, actual, False, "the code requires", ranked.line
         )

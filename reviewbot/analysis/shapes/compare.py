@@ -192,8 +192,14 @@ def corrected(found: Fit, names: AxisNames, line: int) -> tuple[str, bool]:
     if texts.count(None) == len(unread) == 1 and len(shape.axes) == len(texts) and found.kind != "name-conflict":
         texts[texts.index(None)] = unread[0].text
     axes = ["..."] * array.open + [text or str(dim.number or "?") for text, dim in zip(texts, array.dims, strict=True)]
+    if set(axes) == {"?"}:
+        return counted_axes(len(axes)), False
     rewritten = shape.rewritten(axes)
     return rewritten or f"({', '.join(axes)})", bool(rewritten and all(texts) and shape.fixed_rank and not array.open)
+
+
+def counted_axes(rank: int) -> str:
+    return f"{rank} ax{'i' if rank == 1 else 'e'}s"
 
 
 def _spelled(dim: Dim, array: Shaped, names: AxisNames, line: int, *, tight: bool) -> str | None:
