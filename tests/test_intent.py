@@ -118,3 +118,18 @@ def test_the_promise_sets_the_severity_and_the_finding_names_it(tidied, options,
 
     assert (finding["kind"], finding["severity"]) == ("values", severity)
     assert finding["message"].partition("; ")[2] == ending
+
+
+def test_a_review_of_one_path_knows_that_a_helpers_user_changed_elsewhere(repo):
+    helper = "import numpy as np\n\ndef halved(x: np.ndarray{}):\n    return x / 2\n"
+    user = "import numpy as np\nfrom lib._parts import halved\n\ndef half(x: np.ndarray):\n    return halved(x{})\n"
+    repo.commit(
+        {"lib/__init__.py": "", "lib/_parts.py": helper.format(", flag: bool"), "lib/ops.py": user.format(", True")}
+    )
+    repo.git("checkout", "-q", "-b", "topic")
+    repo.commit({"lib/_parts.py": helper.format(""), "lib/ops.py": user.format("")})
+
+    report = repo.check("--base", "main", "--select", "regression", "--same-behaviour", "lib/_parts.py")
+
+    assert [claim["symbol"] for claim in report["claims"]] == ["lib._parts.halved"]
+    assert [finding for finding in report["findings"] if finding["severity"] != "note"] == []

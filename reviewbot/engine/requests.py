@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -23,11 +23,17 @@ _HASTES = (1, 2, 4, 8)
 
 class Completion:
     def __init__(
-        self, projects: Mapping[Revision, Project], subjects: Sequence[Subject], given: Sequence[str], budget: float
+        self,
+        projects: Mapping[Revision, Project],
+        subjects: Sequence[Subject],
+        edits_elsewhere: Collection[tuple[str, str]],
+        given: Sequence[str],
+        budget: float,
     ) -> None:
         self._projects = projects
         self._given = tuple(given)
         self._edited = {(subject.path, edit.qualname): edit for subject in subjects for edit in subject.edits or ()}
+        self._altered = {*self._edited, *edits_elsewhere}
         reworded = sum(map(_count_reworded, subjects))
         wanted = _SECONDS_FOR_A_FUNCTION * len(self._edited) + _SECONDS_FOR_NEW_WORDS * reworded
         self._haste = next((haste for haste in _HASTES if wanted <= budget * haste), _HASTES[-1])
@@ -70,7 +76,7 @@ class Completion:
         changed = edit.lines if edit and revision == "head" else Lines()
         is_changed = any(name.partition(".")[0] == target.qualname.partition(".")[0] for _, name in self._edited)
         if (is_singled_out or kernel_ops(project, path)) and (is_changed or not self._edited):
-            leads = all_leads(project, path, named[-1], changed, self._edited)
+            leads = all_leads(project, path, named[-1], changed, self._altered)
         else:
             leads = own_leads(project, path, named[-1], changed)
         tested = *(edit.tested_before if edit else ()), *leads.tested

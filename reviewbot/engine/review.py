@@ -77,7 +77,9 @@ class _Run:
         self._replayed = {check.name: check for check in self._checks if not check.changes_only}
         self._caches: dict[tuple[Project, tuple[str, ...]], FileCache] = {}
         projects: dict[Revision, Project] = {"head": self._head, "base": self._base or self._head}
-        self._completion = Completion(projects, self._subjects, config.inputs, config.budget or _CHANGE_SECONDS)
+        self._completion = Completion(
+            projects, self._subjects, self._scope.edits_elsewhere, config.inputs, config.budget or _CHANGE_SECONDS
+        )
         self._workspaces = Workspaces(change, projects, config, scratch, self._scope.edited)
 
     def report(self) -> Report:

@@ -30,6 +30,8 @@ from reviewbot.text.paths import is_library_code, is_test_file
 class Scope:
     subjects: list[Subject] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    edits_elsewhere: set[tuple[str, str]] = field(default_factory=set)
+    """The path and name of each function that the change alters outside the paths under review."""
     edited: dict[str, list[Definition]] = field(default_factory=lambda: defaultdict(list))
     """The innermost Python definitions whose code, not only whose docstring, differs from base."""
     import_risks: list[str] = field(default_factory=list)
@@ -66,10 +68,12 @@ def scope_of(change: Change, head: Project, base: Project | None, caller_depth: 
         native[path].append(edit)
     origins = {file.path: file.base_path for file in files}
     for path in sorted(spans, key=lambda path: (path not in changed, path)):
-        if spans[path] and change.includes(path):
+        before, is_edited = origins.get(path, path), path in changed and language_of(path) == "python"
+        edits = tuple(edits_of(head, path, base, before)) if is_edited and spans[path] else ()
+        if not change.includes(path):
+            scope.edits_elsewhere.update((path, edit.qualname) for edit in edits)
+        elif spans[path]:
             touched = Lines.of(spans[path])
-            before, is_edited = origins.get(path, path), path in changed and language_of(path) == "python"
-            edits = tuple(edits_of(head, path, base, before)) if is_edited else ()
             edits += tuple(edit for edit in native[path] if all(edit.qualname != own.qualname for own in edits))
             scope.subjects.append(Subject(head, path, touched, changed.get(path, Lines()), before, edits=edits))
     scope.subjects = with_launchers(scope.subjects, base)
