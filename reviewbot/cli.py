@@ -62,7 +62,7 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Reviewed text need not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     # Syntax trees are many small objects without cycles; collecting as often as the default does is wasted on them.
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)  # Nor need they be freed one by one at the end.
     try:
         sys.exit(cli.main(prog_name="reviewbot", standalone_mode=False) or 0)
